@@ -38,9 +38,15 @@ struct Frame {
   uint32_t line = 0;
   uint32_t module = 0;   // a native frame's index in Stacks::modules
   uint64_t address = 0;  // a native frame's return address
+  // Where a Java frame's class was loaded from: the name of a jar or a folder, or kJdkCodeSource. Empty if it
+  // is not known, as for a generated class.
+  std::string_view code_source;
 
   bool operator==(const Frame&) const = default;
 };
+
+// The code source of the classes that the boot and platform loaders define.
+inline constexpr std::string_view kJdkCodeSource = "(JDK)";
 
 // Stands in for a Java method until the VM has named it. A later table has the name, under the same id.
 inline constexpr std::string_view kUnnamedJavaMethod = "[Java method, not named yet]";
