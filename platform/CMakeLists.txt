@@ -37,6 +37,7 @@ elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # The runtime's reserve for exceptions is linked first, so that it is set up before nmtx_on_load runs.
   set(link_options -static-libstdc++ -static-libgcc LINKER:--undefined=__cxa_allocate_exception -l:libstdc++.a
       LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=aligned_alloc
+      LINKER:--wrap=dl_iterate_phdr,--wrap=strerror,--wrap=gettext
       LINKER:--gc-sections,--exclude-libs,ALL,-z,defs,-z,now,-z,nodelete,-z,initfirst
       LINKER:-u,nmtx_on_load
       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/linux/link/exports.map)

@@ -38,6 +38,7 @@ const Module* module_of_running_code(uintptr_t pc) noexcept;
 const Module* module_by_id(uint32_t id) noexcept;
 
 // Asks the loader what has come and gone. It takes the loader's lock, so never call it from a hook.
+// It does nothing in a forked child, which may have inherited that lock.
 void refresh_modules() noexcept;
 
 // Sets the one listener. It runs when a module is found loaded, with null, and when one is found unloaded,
@@ -58,6 +59,9 @@ std::string_view demangle(std::string_view mangled) noexcept;
 // Where the code of a function starts. On some systems a function pointer leads to a descriptor instead.
 // Any other address is given back as it is.
 uintptr_t code_address(const void* function) noexcept;
+
+// module_at, after refresh_modules. A forked child may call it, and gets null if it cannot be told.
+const Module* module_now_at(uintptr_t address) noexcept;
 
 // dladdr's answer. The strings are never null, and are valid for the life of the process.
 struct AddressInfo {

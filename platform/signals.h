@@ -1,29 +1,31 @@
 // Keeps the host's signal handlers off the calling thread for a while.
 #pragma once
 
-#include <pthread.h>
-
-#include <csignal>
-#include <initializer_list>
-
 namespace nmtx::platform {
+
+// Calls nest, and only the outermost pair makes system calls. Faults stay open, since a JVM handles some as a
+// matter of course.
+void defer_signals() noexcept;
+void resume_signals() noexcept;
 
 class SignalsDeferred {
  public:
-  // Faults stay open, since a JVM handles some as a matter of course.
-  SignalsDeferred() noexcept {
-    sigset_t blocked;
-    sigfillset(&blocked);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP}) sigdelset(&blocked, fault);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before_);
-  }
-  ~SignalsDeferred() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
+  SignalsDeferred() noexcept { defer_signals(); }
+  ~SignalsDeferred() { resume_signals(); }
   SignalsDeferred(const SignalsDeferred&) = delete;
   SignalsDeferred& operator=(const SignalsDeferred&) = delete;
+};
+
+// Undoes every deferral of the calling thread for the length of a wait, in which it must hold no lock.
+class SignalsResumed {
+ public:
+  SignalsResumed() noexcept;
+  ~SignalsResumed();
+  SignalsResumed(const SignalsResumed&) = delete;
+  SignalsResumed& operator=(const SignalsResumed&) = delete;
 
  private:
-  sigset_t before_{};
+  int depth_;
 };
 
 }  // namespace nmtx::platform

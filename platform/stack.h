@@ -31,11 +31,11 @@ inline bool step_to(StackCursor& cursor, uintptr_t pc) noexcept {
 size_t capture_stack(uintptr_t first_pc, std::span<uintptr_t> pcs) noexcept;
 
 // The same, from `cursor`, which is at or inside that frame. It is left at the last frame, or all zeros if
-// the portable walk had to take over.
+// that is one which this walker cannot follow, such as a signal's.
 size_t capture_stack_from(StackCursor& cursor, uintptr_t first_pc, std::span<uintptr_t> pcs) noexcept;
 
-// The same through Boost.Stacktrace: slower, but it follows whatever the system's unwinder can. The
-// tracker's own frames use up some of `pcs`.
+// The same through Boost.Stacktrace: the oracle for tests. It may take the loader's lock, so never call it
+// from a hook. The tracker's own frames use up some of `pcs`.
 size_t capture_stack_portably(uintptr_t first_pc, std::span<uintptr_t> pcs) noexcept;
 
 }  // namespace nmtx::platform

@@ -14,7 +14,7 @@ struct StackCursor {
 enum class Step : uint8_t {
   Moved,    // the cursor is now at the caller
   End,      // the outermost frame, or generated code, which belongs to no module
-  Unknown,  // this walker cannot follow the frame; capture_stack still may
+  Unknown,  // this walker cannot follow the frame
 };
 
 }  // namespace nmtx::platform

@@ -11,7 +11,9 @@
 #include "platform/aix/system.h"
 #include "platform/aix/xcoff_module.h"
 #include "platform/base/immortal.h"
+#include "platform/base/mutex.h"
 #include "platform/base/saved_errno.h"
+#include "platform/forks.h"
 
 namespace nmtx::platform {
 namespace {
@@ -80,7 +82,7 @@ class Patcher {
     }
   }
 
-  std::mutex mutex_;
+  base::Mutex mutex_;
   std::vector<Hook> hooks_;
   std::map<uint32_t, Slots> slots_;  // by module
   int unloads_under_way_ = 0;
@@ -99,6 +101,7 @@ void* dlopen_hook(const char* path, int mode) {
 }
 
 int dlclose_hook(void* handle) {
+  if (in_forked_child()) return original_dlclose(handle);
   patcher().count_unloads(+1);
   const int result = original_dlclose(handle);
   patcher().count_unloads(-1);
@@ -148,6 +151,7 @@ std::vector<std::string> install_hooks(std::span<const Hook> hooks) {
 }
 
 void refresh_hooks() noexcept try {
+  if (in_forked_child()) return;
   const base::SavedErrno saved;
   refresh_modules();
   patcher().patch_modules();

@@ -9,6 +9,7 @@
 #include "platform/aix/xcoff_module.h"
 #include "platform/base/append_array.h"
 #include "platform/base/immortal.h"
+#include "platform/base/mutex.h"
 #include "platform/base/saved_errno.h"
 
 namespace nmtx::platform {
@@ -84,7 +85,7 @@ class ModuleTable {
     return gone;
   }
 
-  std::mutex mutex_;
+  base::Mutex mutex_;
   std::vector<std::byte> records_ = std::vector<std::byte>(4096);
   std::vector<XcoffModule*> loaded_;
   base::AppendArray<XcoffModule, 1U << 18> all_;

@@ -12,6 +12,7 @@
 #include "platform/aix/formats/load_info.h"
 #include "platform/aix/formats/xcoff.h"
 #include "platform/aix/sources.h"
+#include "platform/base/mutex.h"
 #include "platform/modules.h"
 
 namespace nmtx::aix {
@@ -51,7 +52,7 @@ class XcoffModule : public platform::Module {
   XcoffHeaders headers_;  // blank if they could not be read
   std::atomic<bool> loaded_{true};
 
-  mutable std::mutex mutex_;
+  mutable base::Mutex mutex_;
   mutable std::optional<XcoffSymbols> symbols_;
 };
 

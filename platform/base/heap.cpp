@@ -6,8 +6,14 @@
 #include <bit>
 #include <cstdint>
 #include <mutex>
+#include <span>
 
+#include "platform/base/mutex.h"
 #include "platform/base/pages.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 namespace nmtx::base {
 namespace {
@@ -19,11 +25,32 @@ constexpr size_t kUnits = kHeapLimit / kUnitSize;
 constexpr size_t kLargestSmall = size_t{8} << 10;
 constexpr size_t kCommitUnits = 16;
 
+// Address space is reserved in segments, each half as large as all before it, since a host under `ulimit -v`
+// may have little to spare. A run lies within one segment.
+constexpr size_t kFirstSegmentUnits = 128;
+constexpr size_t kMaxSegments = 64;
+
+struct Segment {
+  char* start;
+  size_t first_unit;
+  size_t units;
+  size_t committed_units;
+};
+
+#ifdef __SANITIZE_ADDRESS__
+void mark_in_use(void* block, size_t size) { ASAN_UNPOISON_MEMORY_REGION(block, size); }
+void mark_free(void* block, size_t size) { ASAN_POISON_MEMORY_REGION(block, size); }
+#else
+void mark_in_use(void* /*block*/, size_t /*size*/) {}
+void mark_free(void* /*block*/, size_t /*size*/) {}
+#endif
+
 struct FreeBlock {
   FreeBlock* next;
 };
 
 struct Unit {
+  char* start;
   size_t block_size;  // 0 if the unit is free or continues a run
   FreeBlock* free_blocks;
   uint32_t carved;
@@ -48,7 +75,8 @@ class Heap {
     Unit* run = take_run(rounded);
     if (run == nullptr) return nullptr;
     in_use_ += rounded;
-    return address_of(*run);
+    mark_in_use(run->start, rounded);
+    return run->start;
   }
 
   void release(void* block) {
@@ -60,18 +88,19 @@ class Heap {
       if (size <= kLargestSmall && !release_small(unit, block)) return;
     }
     // Outside the lock, since it is slow; nobody else can reach the units yet.
-    discard_pages(address_of(unit), units_for(size) * kUnitSize);
+    discard_pages(unit.start, units_for(size) * kUnitSize);
+    mark_free(unit.start, units_for(size) * kUnitSize);
     const std::lock_guard lock(mutex_);
     unit = {};
     std::fill_n(taken_.begin() + (&unit - units_.data()), units_for(size), false);
   }
 
-  bool owns(const void* block) const {
-    const auto start = reinterpret_cast<uintptr_t>(start_.load());
-    return start != 0 && reinterpret_cast<uintptr_t>(block) - start < kHeapLimit;
-  }
+  bool owns(const void* block) const { return segment_of(block) != nullptr; }
 
-  Unit& unit_of(const void* block) { return units_[(static_cast<const char*>(block) - start_) / kUnitSize]; }
+  Unit& unit_of(const void* block) {
+    const Segment& segment = *segment_of(block);
+    return units_[segment.first_unit + (static_cast<const char*>(block) - segment.start) / kUnitSize];
+  }
 
   size_t in_use() {
     const std::lock_guard lock(mutex_);
@@ -81,7 +110,6 @@ class Heap {
  private:
   static size_t units_for(size_t size) { return (size + kUnitSize - 1) / kUnitSize; }
   static bool is_full(const Unit& unit) { return unit.live == kUnitSize / unit.block_size; }
-  char* address_of(const Unit& unit) const { return start_ + (&unit - units_.data()) * kUnitSize; }
   Unit*& with_room(size_t block_size) { return with_room_[block_size / 16]; }
 
   void* allocate_small(size_t size) {
@@ -91,12 +119,10 @@ class Heap {
       link(*fresh);
     }
     Unit& unit = *with_room(size);
-    void* block = unit.free_blocks;
-    if (block != nullptr) {
-      unit.free_blocks = unit.free_blocks->next;
-    } else {
-      block = address_of(unit) + size * unit.carved++;
-    }
+    void* const block = unit.free_blocks != nullptr ? static_cast<void*>(unit.free_blocks)
+                                                    : unit.start + size * unit.carved++;
+    mark_in_use(block, size);
+    if (unit.free_blocks != nullptr) unit.free_blocks = unit.free_blocks->next;
     unit.live++;
     if (is_full(unit)) unlink(unit);
     in_use_ += size;
@@ -107,6 +133,7 @@ class Heap {
   bool release_small(Unit& unit, void* block) {
     if (is_full(unit)) link(unit);
     unit.free_blocks = new (block) FreeBlock{unit.free_blocks};
+    mark_free(block, unit.block_size);
     if (--unit.live > 0 || (unit.previous == nullptr && unit.next == nullptr)) return false;
     unlink(unit);
     return true;
@@ -125,31 +152,62 @@ class Heap {
     if (unit.next != nullptr) unit.next->previous = unit.previous;
   }
 
-  Unit* take_run(size_t block_size) {
-    if (start_ == nullptr && !reserve()) return nullptr;
-    const size_t count = units_for(block_size);
-    const auto run = std::search_n(taken_.begin(), taken_.end(), count, false);
-    if (run == taken_.end()) return nullptr;
-    const size_t first = run - taken_.begin();
-    if (first + count > committed_) {
-      const size_t wanted = (first + count + kCommitUnits - 1) / kCommitUnits * kCommitUnits;
-      if (!commit_pages(address_of(units_[committed_]), (wanted - committed_) * kUnitSize)) return nullptr;
-      committed_ = wanted;
+  const Segment* segment_of(const void* block) const {
+    for (const Segment& segment : std::span(segments_.data(), segment_count_)) {
+      const uintptr_t offset =
+          reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(segment.start);
+      if (offset < segment.units * kUnitSize) return &segment;
     }
-    std::fill_n(run, count, true);
-    units_[first].block_size = block_size;
-    return &units_[first];
+    return nullptr;
   }
 
-  bool reserve() {
-    const auto pages = reinterpret_cast<uintptr_t>(reserve_pages(kHeapLimit + kUnitSize));
-    start_ = reinterpret_cast<char*>((pages + kUnitSize - 1) & ~(kUnitSize - 1));
-    return pages != 0;
+  Unit* take_run(size_t block_size) {
+    const size_t count = units_for(block_size);
+    for (size_t i = 0; i < segment_count_ || add_segment(count); i++) {
+      Segment& segment = segments_[i];
+      const std::span taken(&taken_[segment.first_unit], segment.units);
+      const auto run = std::search_n(taken.begin(), taken.end(), count, false);
+      if (run == taken.end()) continue;
+      const size_t first = run - taken.begin();
+      if (!commit(segment, first + count)) return nullptr;
+      std::fill_n(run, count, true);
+      Unit& unit = units_[segment.first_unit + first];
+      unit = {.start = segment.start + first * kUnitSize, .block_size = block_size};
+      return &unit;
+    }
+    return nullptr;
   }
 
-  std::mutex mutex_;
-  std::atomic<char*> start_{nullptr};
-  size_t committed_ = 0;
+  static bool commit(Segment& segment, size_t units) {
+    if (units <= segment.committed_units) return true;
+    units = std::min((units + kCommitUnits - 1) / kCommitUnits * kCommitUnits, segment.units);
+    char* const start = segment.start + segment.committed_units * kUnitSize;
+    if (!commit_pages(start, (units - segment.committed_units) * kUnitSize)) return false;
+    segment.committed_units = units;
+    return true;
+  }
+
+  bool add_segment(size_t least_units) {
+    const size_t left = kUnits - reserved_units_;
+    if (segment_count_ == kMaxSegments || least_units > left) return false;
+    const size_t wanted = std::max(reserved_units_ / 2, kFirstSegmentUnits);
+    for (const size_t tried : {wanted, kCommitUnits}) {
+      const size_t units = std::clamp(tried, least_units, left);
+      const auto pages = reinterpret_cast<uintptr_t>(reserve_pages((units + 1) * kUnitSize));
+      if (pages == 0) continue;
+      auto* const start = reinterpret_cast<char*>((pages + kUnitSize - 1) & ~(kUnitSize - 1));
+      segments_[segment_count_] = {start, reserved_units_, units};
+      reserved_units_ += units;
+      segment_count_++;
+      return true;
+    }
+    return false;
+  }
+
+  Mutex mutex_;
+  std::array<Segment, kMaxSegments> segments_{};
+  std::atomic<size_t> segment_count_{0};
+  size_t reserved_units_ = 0;
   size_t in_use_ = 0;
   std::array<Unit*, kLargestSmall / 16 + 1> with_room_{};
   std::array<bool, kUnits> taken_{};

@@ -1,5 +1,5 @@
 // The tracker's private heap. Inside libnmtx.so, malloc and new come here, so the tracker never re-enters the
-// host's allocator and its memory lies in one known range. It works before any constructor has run.
+// host's allocator and its memory lies in known ranges. It works before any constructor has run.
 #pragma once
 
 #include <cstddef>

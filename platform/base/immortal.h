@@ -2,8 +2,10 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <new>
+#include "platform/base/mutex.h"
 
 namespace nmtx::base {
 
@@ -11,8 +13,13 @@ namespace nmtx::base {
 // can throw.
 template <typename T>
 T& immortal() {
+  static constinit std::atomic<T*> made{nullptr};
+  if (T* const known = made.load(std::memory_order_acquire)) [[likely]]
+    return *known;
+  const CriticalSection guard_of_the_static;
   alignas(T) static std::array<std::byte, sizeof(T)> room;
   static T* const instance = new (room.data()) T();
+  made.store(instance, std::memory_order_release);
   return *instance;
 }
 

@@ -9,6 +9,7 @@
 #include <new>
 
 #include "platform/base/append_array.h"
+#include "platform/base/mutex.h"
 
 namespace nmtx::base {
 
@@ -109,7 +110,7 @@ class InternTable {
   std::unique_ptr<Buckets> newest_;
   std::unique_ptr<Buckets> larger_;  // being filled
   AppendArray<Entry, kLimit> entries_;
-  std::mutex mutex_;
+  Mutex mutex_;
 };
 
 }  // namespace nmtx::base

@@ -21,6 +21,9 @@ void* map_pages(size_t bytes) noexcept;
 void* reserve_pages(size_t bytes) noexcept;
 bool commit_pages(void* start, size_t bytes) noexcept;
 
+// Makes guard pages of them, if the OS will.
+void forbid_pages(void* start, size_t bytes) noexcept;
+
 // Hands the pages back. They stay accessible, with unspecified contents.
 void discard_pages(void* start, size_t bytes) noexcept;
 

@@ -48,7 +48,7 @@ struct Common {
 };
 
 struct Saved {
-  enum class Place : uint8_t { Unchanged, Undefined, OnStack, Elsewhere };
+  enum class Place : uint8_t { Unchanged, Undefined, OnStack, AtFramePointer, Elsewhere };
   Place place = Place::Unchanged;
   int64_t offset = 0;
 };
@@ -56,9 +56,24 @@ struct Saved {
 struct Row {
   std::optional<uint64_t> cfa_register;
   uint64_t cfa_offset = 0;
+  std::optional<int64_t> cfa_saved_at;  // from the frame pointer; it counts if there is no register
   Saved return_address;
   Saved frame_pointer;
 };
+
+// Passes over a DWARF expression. Gives N if it is just "the frame pointer plus N", or the word there.
+std::optional<int64_t> read_frame_pointer_offset(DwarfReader& code, bool dereferenced) {
+  constexpr uint8_t kRegisterPlusOffset = 0x70;  // DW_OP_breg0
+  constexpr uint8_t kDereference = 0x06;
+  const uint64_t length = code.uleb();
+  DwarfReader expression = code;
+  expression.limit(length);
+  code.skip(length);
+  if (expression.fixed<uint8_t>() != kRegisterPlusOffset + cpu::kFramePointerRegister) return std::nullopt;
+  const int64_t offset = expression.sleb();
+  if (dereferenced && expression.fixed<uint8_t>() != kDereference) return std::nullopt;
+  return expression.done() && !expression.failed() ? std::optional(offset) : std::nullopt;
+}
 
 // Runs the instructions that describe a function, as far as one pc, following only the registers of a walk.
 class RowBuilder {
@@ -126,7 +141,11 @@ class RowBuilder {
       case kRegister:
         set(code.uleb(), {Saved::Place::Elsewhere});
         return void(code.uleb());
-      case kExpression:
+      case kExpression: {
+        const uint64_t reg = code.uleb();
+        const bool is_at_frame_pointer = read_frame_pointer_offset(code, false) == 0;
+        return set(reg, {is_at_frame_pointer ? Saved::Place::AtFramePointer : Saved::Place::Elsewhere});
+      }
       case kValueExpression:
         set(code.uleb(), {Saved::Place::Elsewhere});
         return code.skip(code.uleb());
@@ -143,7 +162,7 @@ class RowBuilder {
         return void(row_.cfa_offset = code.uleb());
       case kDefineCfaExpression:
         row_.cfa_register.reset();
-        return code.skip(code.uleb());
+        return void(row_.cfa_saved_at = read_frame_pointer_offset(code, true));
       case kArgumentsSize:
         return void(code.uleb());
       default:
@@ -222,20 +241,30 @@ std::optional<uintptr_t> search_index(Bytes segment, uintptr_t index, uintptr_t 
   return record;
 }
 
-std::optional<uint16_t> bytes_below_cfa(Saved saved) {
+std::optional<uint16_t> bytes_below(Saved saved) {
   if (saved.place != Saved::Place::OnStack || saved.offset > -8 || saved.offset < -0xffff)
     return std::nullopt;
   return -saved.offset;
 }
 
+FrameRule to_realigned_rule(const Row& row) {
+  const std::optional<uint16_t> cfa = bytes_below({Saved::Place::OnStack, row.cfa_saved_at.value_or(0)});
+  const std::optional<uint16_t> return_address = bytes_below(row.return_address);
+  if (!cfa || !return_address || row.frame_pointer.place != Saved::Place::AtFramePointer) return kUnknownRule;
+  FrameRule rule{FrameRule::Base::Realigned, 0, *return_address, 0};
+  rule.cfa_offset = *cfa;
+  return rule;
+}
+
 FrameRule to_rule(const Row& row) {
-  constexpr uint64_t kMaxCfaOffset = (1U << 30) - 1;
+  constexpr uint64_t kMaxCfaOffset = (1U << 29) - 1;
   if (row.return_address.place == Saved::Place::Undefined) return kNoCaller;
+  if (!row.cfa_register) return to_realigned_rule(row);
   const bool from_frame_pointer = row.cfa_register == cpu::kFramePointerRegister;
   if (!from_frame_pointer && row.cfa_register != cpu::kStackPointerRegister) return kUnknownRule;
-  const std::optional<uint16_t> return_address = bytes_below_cfa(row.return_address);
+  const std::optional<uint16_t> return_address = bytes_below(row.return_address);
   const std::optional<uint16_t> frame_pointer =
-      row.frame_pointer.place == Saved::Place::Unchanged ? uint16_t{0} : bytes_below_cfa(row.frame_pointer);
+      row.frame_pointer.place == Saved::Place::Unchanged ? uint16_t{0} : bytes_below(row.frame_pointer);
   if (!return_address || !frame_pointer || row.cfa_offset > kMaxCfaOffset) return kUnknownRule;
   FrameRule rule{FrameRule::Base::StackPointer, 0, *return_address, *frame_pointer};
   if (from_frame_pointer) rule.base = FrameRule::Base::FramePointer;

@@ -8,10 +8,18 @@ namespace nmtx::platform {
 
 // The caller's stack pointer (the CFA) is a register plus an offset, and saved registers lie below it.
 struct FrameRule {
-  enum class Base : uint32_t { StackPointer, FramePointer, NoCaller, Unknown };
+  enum class Base : uint32_t {
+    StackPointer,
+    FramePointer,
+    // GCC's frame with a realigned stack: the CFA is saved `cfa_offset` below the frame pointer, which points
+    // at the caller's.
+    Realigned,
+    NoCaller,
+    Unknown,
+  };
 
-  Base base : 2;
-  uint32_t cfa_offset : 30;
+  Base base : 3;
+  uint32_t cfa_offset : 29;
   uint16_t return_address_below;
   uint16_t frame_pointer_below;  // 0 if the function leaves the register alone
 };

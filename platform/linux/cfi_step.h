@@ -29,19 +29,25 @@ inline uintptr_t stack_ceiling(uintptr_t sp) noexcept {
   if (rule.base == FrameRule::Base::NoCaller) return Step::End;
   if (rule.base == FrameRule::Base::Unknown) return Step::Unknown;
 
-  const uintptr_t cfa =
-      (rule.base == FrameRule::Base::FramePointer ? cursor.fp : cursor.sp) + rule.cfa_offset;
+  uintptr_t cfa = (rule.base == FrameRule::Base::FramePointer ? cursor.fp : cursor.sp) + rule.cfa_offset;
+  uintptr_t frame_pointer_below = rule.frame_pointer_below;
+  if (rule.base == FrameRule::Base::Realigned) [[unlikely]] {
+    const uintptr_t saved_at = cursor.fp - rule.cfa_offset;
+    if (saved_at - cursor.sp > kLargestFrame || saved_at >= stack_ceiling(cursor.sp) ||
+        saved_at % sizeof(uintptr_t) != 0)
+      return Step::End;
+    cfa = *reinterpret_cast<const uintptr_t*>(saved_at);
+    frame_pointer_below = cfa - cursor.fp;
+  }
   const uintptr_t frame_size = cfa - cursor.sp;
-  // A rule that leads out of the frame is wrong, and the system's unwinder would follow it: so End, not
-  // Unknown.
+  // A rule that leads out of the frame is wrong.
   if (frame_size > kLargestFrame || cfa > stack_ceiling(cursor.sp) || cfa % sizeof(uintptr_t) != 0 ||
-      rule.return_address_below > frame_size || rule.frame_pointer_below > frame_size) {
+      rule.return_address_below > frame_size || frame_pointer_below > frame_size) {
     return Step::End;
   }
   const uintptr_t pc = *reinterpret_cast<const uintptr_t*>(cfa - rule.return_address_below);
   if (pc == 0) return Step::End;
-  if (rule.frame_pointer_below != 0)
-    cursor.fp = *reinterpret_cast<const uintptr_t*>(cfa - rule.frame_pointer_below);
+  if (frame_pointer_below != 0) cursor.fp = *reinterpret_cast<const uintptr_t*>(cfa - frame_pointer_below);
   cursor.pc = pc;
   cursor.sp = cfa;
   return Step::Moved;

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "platform/base/pages.h"
+#include "platform/forks.h"
 
 namespace nmtx::platform {
 
@@ -67,6 +68,7 @@ class ElfImage {
 // may not be relocated yet. `visit` must not throw.
 template <typename Visit>
 void for_each_loaded_object(Visit visit) {
+  const ForksExcluded excluded;
   dl_iterate_phdr(
       [](dl_phdr_info* info, size_t, void* data) {
         (*static_cast<Visit*>(data))(*info);

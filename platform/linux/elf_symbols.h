@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "platform/base/mutex.h"
 #include "platform/linux/elf_image.h"
 #include "platform/linux/raw_file.h"
 #include "platform/modules.h"
@@ -63,7 +64,7 @@ class ElfSymbols {
   size_t fingerprint_;
   Tables in_memory_;
 
-  std::mutex mutex_;
+  base::Mutex mutex_;
   RawFile kept_;
   bool file_lost_ = false;
   bool released_ = false;

@@ -17,6 +17,7 @@
 #include "cpu_elf.h"
 #include "platform/base/immortal.h"
 #include "platform/base/saved_errno.h"
+#include "platform/forks.h"
 #include "platform/linux/elf_image.h"
 #include "platform/linux/elf_module.h"
 #include "platform/linux/function_entry.h"
@@ -202,6 +203,7 @@ std::vector<std::string> install_hooks(std::span<const Hook> hooks) {
 }
 
 void refresh_hooks() noexcept {
+  if (in_forked_child()) return;
   refresh_modules();
   Interposer& self = interposer();
   if (!self.installed) return;
@@ -236,7 +238,7 @@ bool is_first_copy() noexcept {
 
 // Every library's _init calls __gmon_start__ if it exists: after relocation, and before the constructors.
 void library_starting() noexcept {
-  if (!interposer().installed) return;
+  if (in_forked_child() || !interposer().installed) return;
   interposer().symbols_rewritten ? refresh_modules() : refresh_hooks();
 }
 

@@ -12,8 +12,10 @@
 
 #include "platform/base/append_array.h"
 #include "platform/base/immortal.h"
+#include "platform/base/mutex.h"
 #include "platform/base/saved_errno.h"
 #include "platform/base/string_pool.h"
+#include "platform/forks.h"
 #include "platform/linux/elf_module.h"
 #include "platform/linux/function_entry.h"
 #include "platform/module_name.h"
@@ -51,8 +53,9 @@ std::string absolute_path(std::string_view loader_name) {
 
 ModuleRole role_of(const ElfImage& image, std::string_view name) {
   if (image.holds(&change_listener)) return ModuleRole::Tracker;
-  for (const std::string_view runtime : {"libc.so", "libpthread.so", "libdl.so", "ld-linux", "ld64.so",
-                                         "libgcc_s.so", "libstdc++.so", "libc++.so", "libc++abi.so"}) {
+  for (const std::string_view runtime :
+       {"libc.so", "libpthread.so", "libdl.so", "ld-linux", "ld64.so", "libgcc_s.so", "libstdc++.so",
+        "libc++.so", "libc++abi.so", "linux-vdso"}) {
     if (name.starts_with(runtime)) return ModuleRole::LanguageRuntime;
   }
   return ModuleRole::Ordinary;
@@ -149,7 +152,7 @@ class ModuleTable {
     }
   }
 
-  std::mutex mutex_;
+  base::Mutex mutex_;
   std::map<uintptr_t, const ElfModule*> loaded_;
   base::AppendArray<ElfModule, 1U << 18> all_;
 };
@@ -191,6 +194,7 @@ const Module* module_of_running_code(uintptr_t pc) noexcept try {
 const Module* module_by_id(uint32_t id) noexcept { return table().by_id(id); }
 
 uint64_t loader_changes() noexcept {
+  const ForksExcluded excluded;
   uint64_t changes = 0;
   dl_iterate_phdr(
       [](dl_phdr_info* info, size_t, void* result) {
@@ -202,6 +206,7 @@ uint64_t loader_changes() noexcept {
 }
 
 void refresh_modules() noexcept {
+  if (in_forked_child()) return;
   const base::SavedErrno saved;
   const uint64_t changes = loader_changes();
   if (changes == table().changes_seen) return;

@@ -21,6 +21,7 @@ struct Start {
 };
 
 void* run(void* argument) {
+  defer_signals();  // for good, which spares every lock its system calls
   const std::unique_ptr<Start> start(static_cast<Start*>(argument));
   name_current_thread(start->name);
   begun++;

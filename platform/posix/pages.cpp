@@ -53,6 +53,8 @@ bool commit_pages(void* start, size_t bytes) noexcept {
   return mprotect(start, bytes, PROT_READ | PROT_WRITE) == 0;
 }
 
+void forbid_pages(void* start, size_t bytes) noexcept { mprotect(start, bytes, PROT_NONE); }
+
 void discard_pages(void* start, size_t bytes) noexcept {
   madvise(static_cast<char*>(start), bytes, MADV_DONTNEED);
 }

@@ -20,15 +20,15 @@ size_t capture_stack_portably(uintptr_t first_pc, std::span<uintptr_t> pcs) noex
                                            std::span<uintptr_t> pcs) noexcept {
   StackCursor at{cursor.pc, cursor.sp, cursor.fp};
   cursor = {};
-  if (!step_to(at, first_pc)) return capture_stack_portably(first_pc, pcs);
+  pcs[0] = first_pc;
+  if (!step_to(at, first_pc)) return 1;
   size_t count = 0;
   Step moved = Step::Moved;
   while (moved == Step::Moved) {
     pcs[count++] = at.pc;
     moved = count < pcs.size() ? step(at) : Step::End;
   }
-  if (moved != Step::End) return capture_stack_portably(first_pc, pcs);
-  cursor = at;
+  if (moved == Step::End) cursor = at;
   return count;
 }
 

@@ -10,13 +10,12 @@
 
 namespace nmtx::intercept {
 
-// Whatever comes back through the hooks meanwhile passes through. `call` must not throw.
+// Whatever comes back through the hooks meanwhile passes through. glibc's allocator maps out of their sight,
+// so there a mapping is a signal handler's, and is counted. `call` must not throw.
 template <typename Call>
 [[gnu::always_inline]] inline auto inside_allocator(Call call) {
-  struct Guard {
-    ~Guard() { track::this_thread.untracked = was_untracked; }
-    bool was_untracked = std::exchange(track::this_thread.untracked, true);
-  } const guard;
+  const bool is_glibc = track::cell_index.grain() == track::CellIndex::Grain::Sparse;
+  const track::ScopedFlag inside(is_glibc ? track::this_thread.in_hook : track::this_thread.untracked);
   return call();
 }
 

@@ -4,13 +4,17 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 
+#include "platform/alternate_stack.h"
 #include "platform/base/saved_errno.h"
+#include "platform/stack.h"
 #include "src/intercept/originals.h"
 #include "src/track/health.h"
 #include "src/track/run.h"
 
 namespace nmtx::intercept {
 namespace {
+
+using platform::on_alternate_stack;
 
 constinit struct Originals {
   void* (*mmap)(void*, size_t, int, int, int, off_t);
@@ -26,23 +30,26 @@ constinit const platform::Module* allocator = nullptr;
 
 uintptr_t address_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
-// A child that was made without fork's handlers may have inherited the books' lock. Asking for the pid costs
-// little beside these calls.
+// The pid also tells a child of vfork. Asking for it costs little beside these calls.
 bool passes_through() { return track::pid_has_changed(); }
+
+[[gnu::noinline]] void note_mapping(const track::Mapping& mapping, uintptr_t pc) {
+  const platform::StackCursor cursor = platform::caller_cursor();
+  on_alternate_stack([&] { track::book_mapping(mapping, cursor, pc); });
+}
 
 template <Originals& kOriginal, auto kFunction>
 void* mmap_hook(void* hint, size_t length, int protection, int flags, int file, off_t offset) {
   void* const start = (kOriginal.*kFunction)(hint, length, protection, flags, file, offset);
   if (start == MAP_FAILED || passes_through()) return start;
   const uintptr_t pc = caller_pc();
-  track::book_mapping(
-      {.start = address_of(start),
-       .length = length,
-       .committed = protection != PROT_NONE,
-       .file_backed = (flags & MAP_ANONYMOUS) == 0,
-       .fixed = (flags & MAP_FIXED) != 0,
-       .for_allocator = allocator != nullptr && allocator->start <= pc && pc < allocator->end},
-      pc);
+  note_mapping({.start = address_of(start),
+                .length = length,
+                .committed = protection != PROT_NONE,
+                .file_backed = (flags & MAP_ANONYMOUS) == 0,
+                .fixed = (flags & MAP_FIXED) != 0,
+                .for_allocator = allocator != nullptr && allocator->start <= pc && pc < allocator->end},
+               pc);
   return start;
 }
 
@@ -57,13 +64,13 @@ int unmap(const void* start, size_t length, Call call) {
 template <Originals& kOriginal>
 int munmap_hook(void* start, size_t length) {
   const auto call = [&] { return kOriginal.munmap(start, length); };
-  return passes_through() ? call() : unmap(start, length, call);
+  return passes_through() ? call() : on_alternate_stack([&] { return unmap(start, length, call); });
 }
 
 int mprotect_hook(void* start, size_t length, int protection) {
   const int result = bound.mprotect(start, length, protection);
   if (result == 0 && !passes_through())
-    track::book_protection(address_of(start), length, protection != PROT_NONE);
+    on_alternate_stack([&] { track::book_protection(address_of(start), length, protection != PROT_NONE); });
   return result;
 }
 
@@ -72,11 +79,13 @@ template <Originals& kOriginal>
 void* mremap_hook(void* start, size_t length, size_t new_length, int flags, void* target) {
   constexpr int kKeepOldMapping = 4;
   if (passes_through()) return kOriginal.mremap(start, length, new_length, flags, target);
-  const track::Unmapping unmapping(address_of(start), length);
-  void* const moved = kOriginal.mremap(start, length, new_length, flags, target);
-  if (moved == MAP_FAILED || (flags & kKeepOldMapping) != 0) unmapping.restore();
-  if (moved != MAP_FAILED) unmapping.moved_to(address_of(moved), new_length);
-  return moved;
+  return on_alternate_stack([&] {
+    const track::Unmapping unmapping(address_of(start), length);
+    void* const moved = kOriginal.mremap(start, length, new_length, flags, target);
+    if (moved == MAP_FAILED || (flags & kKeepOldMapping) != 0) unmapping.restore();
+    if (moved != MAP_FAILED) unmapping.moved_to(address_of(moved), new_length);
+    return moved;
+  });
 }
 
 void* shmat_hook(int segment, const void* hint, int flags) {
@@ -84,8 +93,7 @@ void* shmat_hook(int segment, const void* hint, int flags) {
   if (start == MAP_FAILED || passes_through()) return start;
   const base::SavedErrno saved;
   if (shmid_ds status{}; shmctl(segment, IPC_STAT, &status) == 0) {
-    track::book_mapping({.start = address_of(start), .length = status.shm_segsz, .committed = true},
-                        caller_pc());
+    note_mapping({.start = address_of(start), .length = status.shm_segsz, .committed = true}, caller_pc());
   } else {
     track::count(track::Event::LostRegion);
   }
@@ -94,7 +102,8 @@ void* shmat_hook(int segment, const void* hint, int flags) {
 
 int shmdt_hook(const void* start) {
   const auto call = [&] { return bound.shmdt(start); };
-  return passes_through() ? call() : unmap(start, track::mapped_length_at(address_of(start)), call);
+  if (passes_through()) return call();
+  return on_alternate_stack([&] { return unmap(start, track::mapped_length_at(address_of(start)), call); });
 }
 
 template <Originals& kOriginal, typename Find>

@@ -3,6 +3,8 @@
 
 #include <atomic>
 
+#include "platform/base/mutex.h"
+#include "platform/forks.h"
 #include "platform/interpose.h"
 #include "platform/modules.h"
 #include "src/control/runtime.h"
@@ -17,7 +19,28 @@ int answer(const control::Reply& reply, nmtx_text_sink sink, void* context) {
   return static_cast<int>(reply.status);
 }
 
+// It needs no memory, since the child may have inherited the heap's lock.
+int refuse_in_child(nmtx_text_sink sink, void* context) {
+  constexpr std::string_view kText = "Native memory tracking is not enabled in a forked child";
+  sink(context, kText.data(), kText.size());
+  return static_cast<int>(control::Status::Failed);
+}
+
+// Nothing is counted in a forked child, so there any name will do.
+const char* intern_category(const char* name) {
+  return platform::in_forked_child() ? "" : track::intern_category(name);
+}
+
+const char* enter_scope(const char* name, size_t length) {
+  return track::swap_scope(platform::in_forked_child() ? "" : track::intern_scope({name, length}));
+}
+
+bool for_each_mapping(bool (*visit)(void*, const nmtx_mapping*), void* context) noexcept {
+  return !base::lock_was_inherited() && list_mappings(visit, context);
+}
+
 int start(const char* flags, nmtx_text_sink sink, void* context) noexcept try {
+  if (platform::in_forked_child()) return refuse_in_child(sink, context);
   control::start(control::read_flags({}, flags), control::Arrival::Attached);
   return 0;
 } catch (...) {
@@ -25,6 +48,7 @@ int start(const char* flags, nmtx_text_sink sink, void* context) noexcept try {
 }
 
 int execute(const char* command, nmtx_text_sink sink, void* context) noexcept {
+  if (platform::in_forked_child()) return refuse_in_child(sink, context);
   return answer(control::execute(command, control::Door::InProcess), sink, context);
 }
 
@@ -36,7 +60,10 @@ int describe_address(const void* address, nmtx_address_info* info) noexcept {
 }
 
 size_t function_name(const void* address, char* buffer, size_t size, size_t* displacement) noexcept {
-  if (platform::module_at(reinterpret_cast<uintptr_t>(address)) == nullptr) platform::refresh_modules();
+  if (base::lock_was_inherited()) return 0;
+  const auto place = reinterpret_cast<uintptr_t>(address);
+  // Crash handlers call this, so the loader is asked only about an unknown address.
+  if (platform::in_forked_child() || platform::module_at(place) == nullptr) platform::module_now_at(place);
   const uintptr_t pc = platform::code_address(address);
   const platform::Module* module = platform::module_at(pc);
   const auto symbol = module != nullptr ? platform::symbol_at(*module, pc) : std::nullopt;
@@ -50,21 +77,19 @@ constexpr nmtx_api_table kTable{
     .size = sizeof(nmtx_api_table),
     .start = start,
     .execute = execute,
-    .intern_category = [](const char* name) { return track::intern_category(name); },
+    .intern_category = intern_category,
     .reallocate = intercept::reallocate_as,
-    .enter_scope =
-        [](const char* name, size_t length) {
-          return track::swap_scope(track::intern_scope({name, length}));
-        },
+    .enter_scope = enter_scope,
     .restore_scope = [](const char* outer) { track::swap_scope(outer); },
     .dladdr = describe_address,
     .function_name = function_name,
-    .for_each_mapping = list_mappings,
+    .for_each_mapping = for_each_mapping,
 };
 
 const nmtx_api_table* first_table() {
   static constinit std::atomic<const nmtx_api_table*> known{nullptr};
   if (known == nullptr) {
+    if (platform::in_forked_child()) return &kTable;  // this copy was tracking the parent
     const track::Untracked untracked;
     void* const earlier = platform::earlier_copy_symbol("nmtx_api");
     known = earlier != nullptr ? reinterpret_cast<decltype(&nmtx_api)>(earlier)() : &kTable;

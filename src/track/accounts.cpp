@@ -1,5 +1,6 @@
 #include "src/track/accounts.h"
 
+#include "platform/alternate_stack.h"
 #include "platform/base/immortal.h"
 #include "platform/base/string_pool.h"
 #include "src/track/categories.h"
@@ -11,8 +12,10 @@ namespace nmtx::track {
 AccountTable& accounts() noexcept { return base::immortal<AccountTable>(); }
 
 AccountId account_for(const Run& run, const AccountKey& key) noexcept {
+  if (const AccountId known = accounts().find(key)) return known;
   const auto complete = [&](Account& account) { account.limits = run.limits.covering(key); };
-  if (const AccountId id = accounts().intern(key, complete)) return id;
+  if (const AccountId id = platform::on_alternate_stack([&] { return accounts().intern(key, complete); }))
+    return id;
   count(Event::AccountOverflow);
   return run.overflow_account;
 }

@@ -1,5 +1,6 @@
 #include "src/track/attribution.h"
 
+#include "platform/alternate_stack.h"
 #include "platform/base/saved_errno.h"
 #include "platform/base/word_cache.h"
 #include "platform/modules.h"
@@ -67,7 +68,7 @@ Verdict judge_vm_function(const Run& run, const platform::Module& module, VmFunc
   }
 }
 
-[[gnu::noinline]] Verdict judge(const Run& run, SiteKind kind, uintptr_t pc) {
+Verdict judge(const Run& run, SiteKind kind, uintptr_t pc) {
   const base::SavedErrno saved;
   const std::string_view category =
       kind == SiteKind::ThreadStack ? category::kThread : category::kNativeLibraries;
@@ -92,11 +93,17 @@ Verdict judge_vm_function(const Run& run, const platform::Module& module, VmFunc
   return verdict;
 }
 
+[[gnu::noinline]] Verdict judge_on_alternate_stack(const Run& run, SiteKind kind, uintptr_t pc) {
+  Verdict verdict(0);
+  platform::on_alternate_stack([&] { verdict = judge(run, kind, pc); });
+  return verdict;
+}
+
 [[gnu::always_inline]] inline Verdict verdict_on(const Run& run, SiteKind kind, uintptr_t pc) {
   // The run is in the key, so that a verdict stored late cannot outlive it.
   const uint64_t key = pc ^ (uint64_t{run.number} * 4 + static_cast<uint64_t>(kind)) << 48;
   return verdicts.find_or(key, [&] {
-    const Verdict verdict = judge(run, kind, pc);
+    const Verdict verdict = judge_on_alternate_stack(run, kind, pc);
     verdicts.store(key, verdict);
     return verdict;
   });

@@ -9,6 +9,7 @@
 #include "src/track/accounts.h"
 #include "src/track/call_stack.h"
 #include "src/track/counters.h"
+#include "src/track/enough_stack.h"
 #include "src/track/health.h"
 #include "src/track/run.h"
 #include "src/track/sampler.h"
@@ -28,18 +29,16 @@ constexpr uint8_t kCallsFirst = 64;
 // The slowest path. Inside it the thread's calls pass through; on the way out the fast path is opened again.
 class CarefulPath {
  public:
-  CarefulPath() : was_untracked_(this_thread.untracked) {
+  CarefulPath() : was_in_hook_(std::exchange(this_thread.in_hook, true)) {
     close_fast_path(this_thread);
-    this_thread.untracked = true;
     if (std::exchange(this_thread.tallies_changed, false)) publish_tallies(this_thread);
   }
 
   ~CarefulPath() {
-    if (!was_untracked_) ring_due_alarm();
-    this_thread.untracked = was_untracked_;
+    if (!was_in_hook_ && !this_thread.untracked) ring_due_alarm();
+    this_thread.in_hook = was_in_hook_;
     const Run* run = counting_run();
-    if (run != nullptr && run_state.shortcuts_allowed && !this_thread.forking && has_tallies())
-      open_fast_path(*run);
+    if (run != nullptr && run_state.shortcuts_allowed && has_tallies()) open_fast_path(*run);
   }
 
   CarefulPath(const CarefulPath&) = delete;
@@ -77,7 +76,7 @@ class CarefulPath {
   static bool has_tallies() {
     if (this_thread.tallies != nullptr) return true;
     if (this_thread.exiting || ++this_thread.calls_without_tallies != kCallsFirst) return false;
-    return watch_thread_exit() && acquire_tallies(this_thread);
+    return platform::on_alternate_stack([] { return watch_thread_exit() && acquire_tallies(this_thread); });
   }
 
   static void open_fast_path(const Run& run) {
@@ -90,7 +89,7 @@ class CarefulPath {
   }
 
   base::SavedErrno saved_errno_;
-  bool was_untracked_;
+  bool was_in_hook_;
 };
 
 std::optional<Block> take_from_cell(Cell* cell, uintptr_t address) {
@@ -175,7 +174,8 @@ void set_ignored(const Run& run, Block& block, bool ignored) {
   const CarefulPath path;
   block.weight = static_cast<float>(CarefulPath::sample(run, block.size));
   if (ignored) set_ignored(run, block, *ignored);
-  if (block.weight != 0 || run.filter.names_java_methods()) consult_stack(run, block, start, !ignored);
+  if (block.weight != 0 || run.filter.names_java_methods())
+    with_enough_stack(run, [&] { consult_stack(run, block, start, !ignored); });
   if (!put_in_index(block)) return count_lost(block);
   if (block.site != 0) add_sample(block);
   count_allocation(block.account, block.size);
@@ -261,7 +261,7 @@ void book_taken_free(const std::optional<Block>& block) {
   const LimitSet limits = accounts()[found.account].limits;
   if (found.by_vm || limits == 0) return false;
   const CarefulPath path;
-  if (aborts_without_memory(request.caller_pc)) return false;
+  if (with_enough_stack(*run, [&] { return aborts_without_memory(request.caller_pc); })) return false;
   const bool refused = run->limits.refuse(limits, request.size, accounts()[old.account].limits, old.size);
   if (refused) count(Event::RefusedAllocation);
   return refused;

@@ -17,6 +17,7 @@
 #include <cstdint>
 #include <mutex>
 
+#include "platform/base/mutex.h"
 #include "src/track/ids.h"
 
 namespace nmtx::track {
@@ -127,7 +128,7 @@ class CellIndex {
 
   std::atomic<Cell*>* leaves_ = nullptr;
   Grain grain_ = Grain::Dense;
-  std::mutex making_;
+  base::Mutex making_;
   std::atomic<size_t> made_count_{0};
   std::array<Cell*, kMaxMadeLeaves> made_{};
 };

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <mutex>
 
+#include "platform/alternate_stack.h"
 #include "platform/base/append_array.h"
 #include "platform/base/immortal.h"
+#include "platform/base/mutex.h"
 #include "platform/base/pages.h"
 #include "src/track/accounts.h"
 #include "src/track/run.h"
@@ -54,7 +56,7 @@ class TallyPool {
  private:
   static constexpr uint32_t kThreadsPerMapping = 64;
 
-  std::mutex mutex_;
+  base::Mutex mutex_;
   Tally* mapping_ = nullptr;
   std::vector<Tally*> spare_;
   base::AppendArray<Tally*, kMaxTalliedThreads> all_;
@@ -178,7 +180,8 @@ void ring_due_alarm() noexcept {
   const auto alarm = clock_alarm.load();
   if (alarm == nullptr) return;
   uint64_t ringing = UINT64_MAX;
-  alarm_due.compare_exchange_strong(ringing, alarm(totals.clock));
+  alarm_due.compare_exchange_strong(ringing,
+                                    platform::on_alternate_stack([=] { return alarm(totals.clock); }));
 }
 
 void reset_published_totals() noexcept {

@@ -9,6 +9,7 @@
 
 #include "platform/base/heap.h"
 #include "platform/base/immortal.h"
+#include "platform/base/mutex.h"
 #include "platform/base/string_pool.h"
 #include "src/track/accounts.h"
 #include "src/track/counters.h"
@@ -41,7 +42,7 @@ struct Degradations {
     std::string reason;
   };
 
-  std::mutex mutex;
+  base::Mutex mutex;
   boost::container::static_vector<Entry, 64> list;
 };
 

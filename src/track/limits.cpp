@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "platform/alternate_stack.h"
 #include "platform/modules.h"
 #include "src/track/accounts.h"
 #include "src/track/categories.h"
@@ -60,7 +61,10 @@ void announce(const Limits::Limit& limit, int64_t used, uint64_t size) {
   const auto tell = listener.load();
   // Every thread that passes a fatal limit has to wait for the end.
   const bool is_news = !limit.announced.exchange(true) || limit.mode == MallocLimit::Mode::Fatal;
-  if (is_news && tell != nullptr) tell({limit, static_cast<uint64_t>(std::max<int64_t>(used, 0)), size});
+  if (!is_news || tell == nullptr) return;
+  platform::on_alternate_stack([&] {
+    tell({limit, static_cast<uint64_t>(std::max<int64_t>(used, 0)), size});
+  });
 }
 
 bool would_pass(const Limits::Limit& limit, uint64_t size, uint64_t freed) {

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "platform/base/immortal.h"
+#include "platform/base/mutex.h"
 #include "platform/base/pages.h"
 #include "platform/base/saved_errno.h"
 #include "platform/base/string_pool.h"
@@ -47,31 +48,28 @@ struct Mappings {
     count(Event::LostRegion);
   }
 
-  std::mutex mutex;
+  base::Mutex mutex;
   RegionMap map{[this](const Region& region, int sign) { count_piece(region, sign); }};
   RegionMap of_allocator{[](const Region&, int) {}};
   uint64_t calls = 0;
   int64_t native_change = 0;
 };
 
-// Runs `edit` under the lock, and says whether memory sufficed. A signal handler that maps or protects memory
-// meanwhile passes through, since it would wait for the lock that its own thread holds.
+// Runs `edit` under the lock, and says whether it could.
 template <typename Edit>
 bool try_with_mappings(Edit edit) noexcept {
-  if (latest_run() == nullptr || this_thread.editing_mappings || in_forked_child()) return true;
-  bool sufficed = true;
+  if (latest_run() == nullptr || in_forked_child()) return true;
+  if (base::locks_held > 0) return false;
   const base::SavedErrno saved;
-  this_thread.editing_mappings = true;
   try {
     auto& mappings = base::immortal<Mappings>();
     const std::lock_guard lock(mappings.mutex);
     edit(mappings);
     move_total(PeakKind::Native, std::exchange(mappings.native_change, 0));
+    return true;
   } catch (const std::bad_alloc&) {
-    sufficed = false;
+    return false;
   }
-  this_thread.editing_mappings = false;
-  return sufficed;
 }
 
 template <typename Edit>
@@ -99,12 +97,15 @@ bool keeps_its_name(const Piece& piece, const Mapping& mapping, const platform::
 bool guards_own_stack(const Mapping& mapping, const platform::Module* caller) {
   const HostRuntime* runtime = host_runtime();
   if (caller == nullptr || runtime == nullptr || !runtime->is_vm(*caller)) return false;
-  const platform::StackBounds stack = platform::current_stack_bounds();
+  const platform::StackBounds stack =
+      this_thread.stack_high != 0 ? platform::StackBounds{this_thread.stack_low, this_thread.stack_high}
+                                  : platform::current_stack_bounds();
   return stack.low <= mapping.start && mapping.start < stack.high;
 }
 
-[[gnu::noinline]] Piece describe(const Run& run, const Mapping& mapping, uintptr_t caller_pc) {
-  auto [account, by_vm, start] = attribute(run, SiteKind::Mapping, platform::caller_cursor(), caller_pc);
+Piece describe(const Run& run, const Mapping& mapping, const platform::StackCursor& cursor,
+               uintptr_t caller_pc) {
+  auto [account, by_vm, start] = attribute(run, SiteKind::Mapping, cursor, caller_pc);
   if (AccountKey key = accounts()[account].key; mapping.file_backed && !is_vm_category(key.category)) {
     key.category = base::intern(category::kMappedFiles).data();
     account = account_for(run, key);
@@ -120,13 +121,14 @@ bool guards_own_stack(const Mapping& mapping, const platform::Module* caller) {
 
 }  // namespace
 
-void book_mapping(const Mapping& mapping, uintptr_t caller_pc) noexcept {
+void book_mapping(const Mapping& mapping, const platform::StackCursor& cursor, uintptr_t caller_pc) noexcept {
   const uintptr_t end = end_of(mapping.start, mapping.length);
   address_space.mark(mapping.start, end);
-  const Run* run = mapping.for_allocator ? nullptr : counting_run();
-  if (this_thread.editing_mappings || in_forked_child()) return;
+  const Run* run = mapping.for_allocator ? nullptr : mapping_run();
+  if (!may_lock()) return count(Event::LostRegion);
   const base::SavedErrno saved;
-  const Untracked untracked;
+  // Not Untracked: this may be a signal handler, and the fast path that it interrupted keeps its budget.
+  const ScopedFlag in_hook(this_thread.in_hook);
   const platform::Module* caller =
       mapping.fixed && !mapping.for_allocator ? platform::module_of_running_code(caller_pc - 1) : nullptr;
 
@@ -149,7 +151,7 @@ void book_mapping(const Mapping& mapping, uintptr_t caller_pc) noexcept {
   if (run == nullptr || unnamed.empty() || guards_own_stack(mapping, caller)) return;
 
   try {
-    Piece piece = describe(*run, mapping, caller_pc);
+    Piece piece = describe(*run, mapping, cursor, caller_pc);
     edit_mappings([&](Mappings& mappings) {
       piece.mapping = ++mappings.calls;
       for (const Piece& gap : unnamed) {

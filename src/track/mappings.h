@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "platform/base/pages.h"
+#include "platform/stack_cursor.h"
 #include "src/track/region_map.h"
 
 namespace nmtx::track {
@@ -21,8 +22,8 @@ struct Mapping {
   bool for_allocator = false;  // called from inside malloc, where no stack can be taken safely
 };
 
-// Call these after the system call has succeeded.
-void book_mapping(const Mapping& mapping, uintptr_t caller_pc) noexcept;
+// Call these after the system call has succeeded. `cursor` is at or inside the frame of `caller_pc`.
+void book_mapping(const Mapping& mapping, const platform::StackCursor& cursor, uintptr_t caller_pc) noexcept;
 void book_protection(uintptr_t start, size_t length, bool committed) noexcept;
 
 // A range leaves the books before the system call, since another thread may map it right after.

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "platform/base/mutex.h"
+#include "platform/forks.h"
 #include "src/track/function_filter.h"
 #include "src/track/ids.h"
 #include "src/track/limits.h"
@@ -31,7 +33,6 @@ struct RunState {
   std::atomic<bool> shortcuts_allowed{false};
   std::atomic<bool> may_refuse{false};  // the active run has an `oom` limit
   std::atomic<int> full_sampling_requests{0};
-  std::atomic<bool> forked{false};
   std::atomic<int64_t> pid{0};
 };
 
@@ -39,19 +40,21 @@ struct RunState {
 
 bool pid_has_changed() noexcept;
 
-// True in a forked child, where nothing may be locked.
-inline bool in_forked_child() noexcept {
-  return run_state.forked || (this_thread.forking && pid_has_changed());
-}
+using platform::in_forked_child;
 
 // Stopped or not; null before the first.
 inline const Run* latest_run() noexcept { return run_state.latest; }
 
-// Null unless the calling thread's allocations are to be counted now.
-inline const Run* counting_run() noexcept {
-  return this_thread.untracked || (this_thread.forking && pid_has_changed()) ? nullptr
-                                                                             : run_state.active.load();
+// False where a hook must not wait for a lock.
+inline bool may_lock() noexcept { return base::locks_held == 0 && !in_forked_child(); }
+
+// Null unless the calling thread's mappings are to be counted now.
+inline const Run* mapping_run() noexcept {
+  return !this_thread.untracked && may_lock() ? run_state.active.load() : nullptr;
 }
+
+// The same for its allocations.
+inline const Run* counting_run() noexcept { return this_thread.in_hook ? nullptr : mapping_run(); }
 
 inline bool samples_everything(const Run& run) noexcept {
   return (run.settings.mode == Mode::Detail && run.settings.sample_interval == 0) ||

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "platform/alternate_stack.h"
 #include "platform/base/hash.h"
+#include "src/track/health.h"
+#include "src/track/thread_state.h"
 
 namespace nmtx::track {
 namespace {
@@ -36,15 +39,19 @@ void SideTable::Shard::erase(size_t slot) {
   used--;
 }
 
-bool SideTable::Shard::resize(size_t capacity) noexcept try {
-  std::vector<Block> old(capacity);
-  old.swap(slots);
-  for (const Block& block : old) {
-    if (block.address != 0) slots[slot_of(block.address)] = block;
-  }
-  return true;
-} catch (const std::bad_alloc&) {
-  return false;
+bool SideTable::Shard::resize(size_t capacity) noexcept {
+  return platform::on_alternate_stack([&] {
+    try {
+      std::vector<Block> old(capacity);
+      old.swap(slots);
+      for (const Block& block : old) {
+        if (block.address != 0) slots[slot_of(block.address)] = block;
+      }
+      return true;
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+  });
 }
 
 // Only the lock's holder writes, and a reader asks about a block that it holds, so relaxed order is enough.
@@ -60,6 +67,8 @@ SideTable::Shard& SideTable::shard_of(uintptr_t address) {
 }
 
 SideTable::Insertion SideTable::insert(const Block& block) noexcept {
+  if (this_thread.holds_side_table) return {};
+  const ScopedFlag holding(this_thread.holds_side_table);
   Shard& shard = shard_of(block.address);
   const std::lock_guard lock(shard.mutex);
   const size_t capacity = shard.slots.size();
@@ -74,6 +83,11 @@ SideTable::Insertion SideTable::insert(const Block& block) noexcept {
 std::optional<Block> SideTable::remove(uintptr_t address) noexcept {
   Shard& shard = shard_of(address);
   if (shard.blocks_by_hash[base::hash_of(address) % kFilterSize] == 0) return std::nullopt;
+  if (this_thread.holds_side_table) {
+    count(Event::MissedFree);
+    return std::nullopt;
+  }
+  const ScopedFlag holding(this_thread.holds_side_table);
   const std::lock_guard lock(shard.mutex);
   const size_t slot = shard.slot_of(address);
   const Block block = shard.slots[slot];

@@ -13,6 +13,8 @@
 
 namespace nmtx::track {
 
+// Its locks leave signals open, which spares every large block four system calls. Only malloc and free take
+// them, so a signal handler can meet one only by calling those while it interrupts one: then it gives up.
 class SideTable {
  public:
   struct Insertion {

@@ -7,6 +7,7 @@
 
 #include "platform/base/hash.h"
 #include "platform/base/intern_table.h"
+#include "platform/signals.h"
 #include "src/track/ids.h"
 
 namespace nmtx::track {
@@ -51,6 +52,7 @@ class StackTable {
   // `innermost_first` may be empty. Gives 0 if a table is full. `on_new_frame` sees each frame once, ever.
   template <typename OnNewFrame>
   StackId intern(std::span<const FrameKey> innermost_first, OnNewFrame on_new_frame) {
+    const platform::SignalsDeferred once_for_all_locks;
     StackId stack = 0;
     for (auto key = innermost_first.rbegin(); key != innermost_first.rend(); ++key) {
       const FrameId frame = frames_.intern(*key, [&](Frame&) { on_new_frame(*key); });

@@ -6,9 +6,9 @@
 #include <mutex>
 
 #include "platform/base/immortal.h"
+#include "platform/base/mutex.h"
 #include "platform/base/saved_errno.h"
 #include "platform/existing_threads.h"
-#include "platform/stack.h"
 #include "platform/threads.h"
 #include "src/track/accounts.h"
 #include "src/track/attribution.h"
@@ -31,7 +31,7 @@ constexpr size_t kMaxEndedThreads = size_t{1} << 17;
 using Records = std::map<uint64_t, ThreadRecord>;
 
 struct Registry {
-  std::mutex mutex;
+  base::Mutex mutex;
   Records records;
   Records ended;  // by the top of the stack; no two overlap
 };
@@ -59,9 +59,15 @@ void edit_records(Edit edit) noexcept {
   }
 }
 
+void note_own_stack(uintptr_t low, uintptr_t high) {
+  this_thread.stack_low = low;
+  this_thread.stack_high = high;
+}
+
 void on_thread_exit(void*) {
   this_thread.exiting = true;
   if (in_forked_child()) return;
+  const platform::SignalsDeferred deferred;
   release_tallies(this_thread);
   edit_records([](Records& records) {
     auto node = records.extract(platform::current_thread_id());
@@ -76,21 +82,21 @@ void on_thread_exit(void*) {
 }  // namespace
 
 bool watch_thread_exit() noexcept {
+  const Untracked untracked;
   static const std::optional<pthread_key_t> key = []() -> std::optional<pthread_key_t> {
     pthread_key_t made;
     return pthread_key_create(&made, on_thread_exit) == 0 ? std::optional(made) : std::nullopt;
   }();
-  const Untracked untracked;
   return key && pthread_setspecific(*key, &this_thread) == 0;
 }
 
-[[gnu::noinline]] std::optional<ThreadOrigin> describe_thread_start(uintptr_t caller_pc) noexcept try {
+std::optional<ThreadOrigin> describe_thread_start(const platform::StackCursor& cursor,
+                                                  uintptr_t caller_pc) noexcept try {
   const Run* run = counting_run();
   if (run == nullptr) return std::nullopt;
   const base::SavedErrno saved;
   const Untracked untracked;
-  const auto [account, by_vm, start] =
-      attribute(*run, SiteKind::ThreadStack, platform::caller_cursor(), caller_pc);
+  const auto [account, by_vm, start] = attribute(*run, SiteKind::ThreadStack, cursor, caller_pc);
   if (run->settings.mode != Mode::Detail) return ThreadOrigin{account};
   return ThreadOrigin{account, site_for(SiteKind::ThreadStack, CallStack(*run, start).intern(), account)};
 } catch (const std::bad_alloc&) {
@@ -104,6 +110,7 @@ void book_current_thread(ThreadOrigin origin) noexcept {
   const uint64_t id = platform::current_thread_id();
   const platform::StackBounds stack = platform::current_stack_bounds();
   if (stack.high == 0 || !watch_thread_exit()) return count(Event::LostRegion);
+  note_own_stack(stack.low, stack.high);
   count_reservation(origin.site, stack.high - stack.low);
   edit_records([&](Records& records) {
     forget_ended_threads_in(stack.low, stack.high);
@@ -122,6 +129,7 @@ void label_thread(uint64_t id, uintptr_t stack_low, uintptr_t stack_high, std::s
 
 void label_older_threads() {
   for (const platform::ExistingThread& thread : platform::existing_threads()) {
+    if (thread.id == platform::current_thread_id()) note_own_stack(thread.stack.low, thread.stack.high);
     edit_records([&](Records& records) {
       records.try_emplace(thread.id,
                           ThreadRecord{thread.id, thread.stack.low, thread.stack.high,
@@ -142,10 +150,11 @@ void label_current_thread(std::string_view name) noexcept {
   const Untracked untracked;
   this_thread.name = name.empty() ? nullptr : intern_thread_name(name);
   const uint64_t id = platform::current_thread_id();
-  bool known = false;
-  edit_records([&](Records& records) { known = records.contains(id); });
-  const platform::StackBounds stack = known ? platform::StackBounds() : platform::current_stack_bounds();
-  if (watch_thread_exit()) label_thread(id, stack.low, stack.high, name);
+  if (this_thread.stack_high == 0) {
+    const platform::StackBounds stack = platform::current_stack_bounds();
+    note_own_stack(stack.low, stack.high);
+  }
+  if (watch_thread_exit()) label_thread(id, this_thread.stack_low, this_thread.stack_high, name);
 }
 
 void forget_thread(uint64_t id) noexcept {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "platform/stack_cursor.h"
 #include "src/track/ids.h"
 #include "src/track/inventory.h"
 
@@ -15,7 +16,8 @@ struct ThreadOrigin {
 };
 
 // In the thread that starts another. Nothing if its calls are not being counted.
-std::optional<ThreadOrigin> describe_thread_start(uintptr_t caller_pc) noexcept;
+std::optional<ThreadOrigin> describe_thread_start(const platform::StackCursor& cursor,
+                                                  uintptr_t caller_pc) noexcept;
 
 // In the new thread.
 void book_current_thread(ThreadOrigin origin) noexcept;

@@ -35,19 +35,40 @@ struct alignas(platform::kThreadStorageAlignment) ThreadState {
   uint64_t random;
   const char* scope;
   const char* name;
+  uintptr_t stack_low;  // both 0 if they are not known
+  uintptr_t stack_high;
   uint32_t run;  // the one that `until_sample` was drawn for
   uint8_t calls_without_tallies;
   uint8_t java_stack_slot;  // from 1
   bool tallies_changed;     // the fast path has been open since they were published
   bool untracked;
-  bool editing_mappings;
-  bool forking;
+  bool in_hook;  // allocations pass through, but a signal handler's mappings are counted
+  bool holds_side_table;
   bool exiting;
 };
 
 // A few words only: all libraries loaded at run time share under 2 KB of such storage. Any other kind would
 // allocate on first use.
 [[gnu::tls_model(NMTX_HOOK_TLS_MODEL)]] extern constinit thread_local ThreadState this_thread;
+
+// Sets one of the thread's flags for a while. The fences are for a signal handler that reads it.
+class ScopedFlag {
+ public:
+  explicit ScopedFlag(bool& flag) : flag_(flag), before_(flag) {
+    flag_ = true;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+  ~ScopedFlag() {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    flag_ = before_;
+  }
+  ScopedFlag(const ScopedFlag&) = delete;
+  ScopedFlag& operator=(const ScopedFlag&) = delete;
+
+ private:
+  bool& flag_;
+  bool before_;
+};
 
 inline void close_fast_path(ThreadState& thread) {
   thread.until_sample += thread.allocation_budget;

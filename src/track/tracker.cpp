@@ -1,6 +1,5 @@
 #include "src/track/tracker.h"
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -54,42 +53,26 @@ void on_modules_changed(const platform::Module* unloaded) {
   forget_stack_addresses(unloaded);
 }
 
-// The child's handlers run in the order of registration, so others may allocate before ours has run. From
-// `prepare` on, the forking thread therefore asks which process it is in.
-void watch_forks() {
-  const auto prepare = [] {
-    close_fast_path(this_thread);
-    this_thread.forking = true;
-  };
-  const auto in_parent = [] { this_thread.forking = false; };
-  const auto in_child = [] {
-    close_fast_path(this_thread);
-    run_state.forked = true;
-    run_state.active = nullptr;
-  };
-  run_state.pid = getpid();
-  if (pthread_atfork(prepare, in_parent, in_child) != 0) throw std::bad_alloc();
-}
-
 // Makes the tables now, so that no hook has to, and none can fail at it.
 void set_up_once() {
   if (latest_run() != nullptr) return;
-  if (!cell_index.open()) throw std::bad_alloc();
+  run_state.pid = getpid();
+  base::defer_signals_under_locks();
+  if (!platform::watch_forks() || !cell_index.open()) throw std::bad_alloc();
   base::immortal<AccountTable>();
   base::immortal<SideTable>();
   base::immortal<StackTable>();
   base::immortal<SiteTable>();
   platform::on_modules_changed(on_modules_changed);
   platform::refresh_modules();
-  watch_forks();
 }
 
 }  // namespace
 
 bool start(const Settings& settings) noexcept try {
+  if (in_forked_child()) return false;
   const Untracked untracked;
   const std::lock_guard lock(steering);
-  if (in_forked_child()) return false;
   set_up_once();
   auto run = std::make_unique<Run>();
   run->earlier = latest_run();

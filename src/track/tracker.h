@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "platform/signals.h"
 
 namespace nmtx::track {
 
@@ -58,7 +59,7 @@ uint64_t byte_clock() noexcept;
 
 // Calls `alarm` once the byte clock reaches `due`; it returns when it is next due. It runs inside a hook, on
 // the allocating thread, one call at a time. That thread may hold any lock of the host's, the loader's
-// included, and may have little stack left. A null alarm cancels.
+// included. Its signals are deferred. A null alarm cancels.
 void set_byte_clock_alarm(uint64_t due, uint64_t (*alarm)(uint64_t clock)) noexcept;
 
 struct LimitBreach {
@@ -81,6 +82,7 @@ class EveryAllocationSampled {
 };
 
 // While this lives, what libc allocates for the calling thread is the tracker's business and is not counted.
+// Signals wait meanwhile, or else a handler's calls would go uncounted too.
 class Untracked {
  public:
   Untracked() noexcept;
@@ -89,6 +91,7 @@ class Untracked {
   Untracked& operator=(const Untracked&) = delete;
 
  private:
+  platform::SignalsDeferred deferred_;
   bool was_untracked_;
 };
 

@@ -1,16 +1,12 @@
 #include "src/control/timeline/worker.h"
 
 #include <gtest/gtest.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
-#include <latch>
 #include <stdexcept>
 #include <thread>
 
-#include "src/control/timeline/between_forks.h"
 #include "src/track/health.h"
 
 namespace nmtx::control::timeline {
@@ -40,41 +36,6 @@ TEST(Worker, AJobThatHangsHoldsNobodyUp) {
   *released = true;
   released->notify_all();
   worker.stop(kLong);
-}
-
-std::atomic<bool> in_job = false;
-std::atomic<bool> forking = false;
-
-// The exit status of a child that is forked while the job runs: 1 if it found the job unfinished.
-int fork_during(void (*job)() noexcept) {
-  watch_forks();
-  forking = false;
-  // The thread outlives the fork: TSan fails a child that inherits one that has ended and is not joined.
-  std::latch forked(1);
-  std::thread background([job, &forked] {
-    run_between_forks(job);
-    forked.wait();
-  });
-  while (!in_job) std::this_thread::yield();
-  forking = true;
-  const pid_t child = fork();
-  if (child == 0) _exit(in_job ? 1 : 0);
-  forked.count_down();
-  background.join();
-  int status = 0;
-  waitpid(child, &status, 0);
-  return WEXITSTATUS(status);
-}
-
-TEST(BetweenForks, AForkWaitsForTheJob) {
-  const auto job = []() noexcept {
-    in_job = true;
-    while (!forking) std::this_thread::yield();
-    std::this_thread::sleep_for(5ms);
-    in_job = false;
-  };
-  // A machine that stalls for longer than the fork's patience spoils one attempt, not three.
-  EXPECT_TRUE(fork_during(job) == 0 || fork_during(job) == 0 || fork_during(job) == 0);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 import contextlib
 import json
 import mmap
+import re
+from pathlib import Path
 
 import harness
 from board import LASTING, LIBRARY, ONCE, Board, tells_of_loss
@@ -184,10 +186,33 @@ class Faults(harness.TestCase):
 class Limits(harness.TestCase):
     """The library as it is shipped, under the system's own limits."""
 
-    def test_too_little_address_space_turns_tracking_off(self):
-        script = f'ulimit -v 500000; NMTX_RUN_PID=$$ LD_PRELOAD={harness.LIBRARY} exec "$0"'
-        host = Subject(["sh", "-c", script, WORKLOADS / "host"])
+    def under_limit(self, kib):
+        host = Subject(["sh", "-c", f'ulimit -v {kib}; NMTX_RUN_PID=$$ LD_PRELOAD={harness.LIBRARY} exec "$0"',
+                        WORKLOADS / "host"])
         self.addCleanup(host.kill)
+        return host
+
+    def test_a_small_address_space_is_enough(self):
+        host = self.under_limit(200_000)
         host.work()
+        owner = host.owner("libsteady")
+        self.assertEqual({key: owner[key] for key in STEADY}, STEADY)
+
+    def test_a_jvm_starts_with_little_more_address_space_than_untracked(self):
+        options = ["-XX:CompressedClassSpaceSize=64m", "-XX:ReservedCodeCacheSize=32m"]
+        few_arenas = {"MALLOC_ARENA_MAX": "2"}
+        untracked = self.incident("healthy", None, options, few_arenas)
+        status = Path(f"/proc/{untracked.pid}/status").read_text()
+        limit_kib = int(re.findall(r"VmPeak:\s+(\d+)", status)[0]) + 160 * 1024
+        # Past 2 GiB, so that a tracker which reserves that much at once gets it, and the JVM does not.
+        for kib in (limit_kib, limit_kib + 1500 * 1024):
+            jvm = self.start(["sh", "-c", f'ulimit -v {kib}; exec "$@"', "sh",
+                              *harness.java_command("Incident", "healthy", jvm=options)], few_arenas)
+            jvm.expect("READY")
+            self.assertFalse(tells_of_loss(jvm.json("statistics")))
+
+    def test_too_little_address_space_turns_tracking_off(self):
+        host = self.under_limit(16_000)
+        host.order("close")
         self.assertEqual(host.finish(), 0)
-        self.assertIn("nmtx: tracking is off: out of memory\n", host.output)
+        self.assertRegex(host.output, "nmtx: tracking is off: .*memory")

@@ -8,6 +8,7 @@
 #include "platform/base/hash.h"
 #include "platform/base/heap.h"
 #include "platform/base/intern_table.h"
+#include "platform/base/pages.h"
 #include "platform/base/string_pool.h"
 
 namespace nmtx::base {
@@ -40,6 +41,27 @@ TEST(PrivateHeap, KeepsBlocksApartAndGivesAllBack) {
   EXPECT_EQ(heap_bytes_in_use(), before);
   EXPECT_FALSE(heap_owns(&before));
   EXPECT_EQ(heap_allocate(kHeapLimit + 1), nullptr);
+}
+
+size_t own_address_space() {
+  size_t bytes = 0;
+  for (const AddressRange& range : own_ranges()) bytes += range.end - range.start;
+  return bytes;
+}
+
+TEST(PrivateHeap, ReservesAsItGrows) {
+  constexpr size_t kMib = size_t{1} << 20;
+  heap_release(heap_allocate(1));
+  EXPECT_LT(own_address_space(), 64 * kMib);
+  std::vector<void*> blocks;
+  for (size_t mib = 1; mib <= 20; mib++) {
+    blocks.push_back(heap_allocate(mib * kMib));
+    ASSERT_TRUE(heap_owns(static_cast<char*>(blocks.back()) + mib * kMib - 1));
+    ASSERT_EQ(heap_usable_size(blocks.back()), mib * kMib);
+    static_cast<char*>(blocks.back())[mib * kMib - 1] = 1;
+  }
+  EXPECT_LT(own_address_space(), 2 * heap_bytes_in_use());
+  std::ranges::for_each(blocks, heap_release);
 }
 
 TEST(InternTable, FindsEveryKeyAtEachStepOfItsGrowth) {

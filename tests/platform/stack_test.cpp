@@ -53,19 +53,31 @@ TEST(NativeStack, FollowsLibcWhichHasNoFramePointers) {
 }
 
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)  // TSan calls a handler later, from elsewhere
-// The rule for a signal's frame is a DWARF expression.
-TEST(NativeStack, FallsBackOnARuleThatItDoesNotKnow) {
+// What a signal interrupted did not ask for the handler's memory.
+TEST(NativeStack, EndsAtASignalsFrame) {
   refresh_modules();
   static std::array<uintptr_t, 200> pcs;
-  static StackCursor last;
+  static size_t count;
   const auto before = std::signal(SIGUSR1, [](int) {
-    last = caller_cursor();
-    capture_stack_from(last, last.pc, pcs);
+    StackCursor last = caller_cursor();
+    count = capture_stack_from(last, last.pc, pcs);
   });
   std::raise(SIGUSR1);
   std::signal(SIGUSR1, before);
-  EXPECT_EQ(last.pc, 0U);
-  EXPECT_EQ(std::ranges::count(pcs, reinterpret_cast<uintptr_t>(__builtin_return_address(0))), 1);
+  ASSERT_LE(count, 2U);  // a lambda may be two functions
+  EXPECT_EQ(module_at(pcs[count - 1])->role, ModuleRole::LanguageRuntime);
+}
+
+// GCC describes such a frame by DWARF expressions.
+[[gnu::noinline, gnu::force_align_arg_pointer]] void walk_from_a_realigned_frame(size_t size) {
+  alignas(64) std::array<char, 64> aligned{};
+  asm volatile("" : : "r"(aligned.data()), "r"(__builtin_alloca(size)) : "memory");
+  expect_both_walks_to_agree();
+}
+
+TEST(NativeStack, FollowsARealignedFrame) {
+  refresh_modules();
+  walk_from_a_realigned_frame(100);
 }
 #endif
 

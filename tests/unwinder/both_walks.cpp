@@ -25,7 +25,7 @@ struct Findings {
   std::mutex mutex;
   size_t same = 0;
   size_t different = 0;
-  size_t left_to_boost = 0;
+  size_t cut_short = 0;
   std::set<uintptr_t> frames;
 };
 
@@ -40,7 +40,7 @@ struct Findings {
   auto& findings = nmtx::base::immortal<Findings>();
   const std::lock_guard lock(findings.mutex);
   if (last.pc == 0) {
-    findings.left_to_boost++;
+    findings.cut_short++;
   } else {
     (std::ranges::equal(own_pcs, boost_pcs) ? findings.same : findings.different)++;
     findings.frames.insert(own_pcs.begin(), own_pcs.end());
@@ -56,8 +56,8 @@ struct Findings {
   ready = false;
   auto& findings = nmtx::base::immortal<Findings>();
   const std::lock_guard lock(findings.mutex);
-  std::printf("WALKS same=%zu different=%zu left_to_boost=%zu\n", findings.same, findings.different,
-              findings.left_to_boost);
+  std::printf("WALKS same=%zu different=%zu cut_short=%zu\n", findings.same, findings.different,
+              findings.cut_short);
   for (const uintptr_t pc : findings.frames) {
     if (const Module* module = module_at(pc - 1))
       std::printf("FRAME %.*s\n", static_cast<int>(module->name.size()), module->name.data());

@@ -15,5 +15,5 @@ class Unwinder(TestCase):
         print(walks, dict(frames))
         self.assertEqual(walks["different"], 0)
         self.assertGreater(walks["same"], 1_000_000)
-        self.assertLess(walks["left_to_boost"], walks["same"] / 100)
+        self.assertLess(walks["cut_short"], walks["same"] / 1000)
         self.assertGreater(min(frames["libjvm"], frames["libsqlite3"]), 100)

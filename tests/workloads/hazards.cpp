@@ -12,48 +12,10 @@
 #include <cstdlib>
 #include <string>
 #include <thread>
-#include <vector>
+
+#include "host_work.h"
 
 namespace {
-
-void* kept(void* block) {
-  asm volatile("" : "+r"(block));
-  return block;
-}
-
-void churn() {
-  for (const size_t size : {24, 300, 5000, 70000}) free(kept(malloc(size)));
-}
-
-// Runs `work` again and again on threads of its own, until it is destroyed.
-class Background {
- public:
-  template <typename Work>
-  Background(int threads, Work work) {
-    for (int i = 0; i < threads; i++) {
-      threads_.emplace_back([this, work] {
-        while (!done_) work();
-      });
-    }
-  }
-  ~Background() {
-    done_ = true;
-    for (std::thread& thread : threads_) thread.join();
-  }
-
- private:
-  std::atomic<bool> done_{false};
-  std::vector<std::thread> threads_;
-};
-
-long use_library(const char* path) {
-  using Function = long(const char*);
-  void* library = dlopen(path, RTLD_LAZY);
-  if (library == nullptr) return 0;
-  reinterpret_cast<Function*>(dlsym(library, "keep"))("malloc");
-  reinterpret_cast<Function*>(dlsym(library, "release"))("");
-  return dlclose(library) == 0 ? 1 : 0;
-}
 
 void run_on_thread(size_t stack_size, void* (*routine)(void*)) {
   pthread_attr_t attributes;

@@ -15,8 +15,6 @@
 #include "platform/files.h"
 #include "platform/interpose.h"
 #include "platform/memory_map.h"
-#include "platform/signals.h"
-#include "src/control/timeline/between_forks.h"
 #include "src/control/timeline/ledger_schedule.h"
 #include "src/control/timeline/limit_watch.h"
 #include "src/control/timeline/recorder.h"
@@ -99,10 +97,7 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
   void start() {
     const std::shared_ptr<Timeline> self = shared_from_this();
     ledgers_.start("nmtx-ledger", "resident history", [self] { self->take_ledger(); });
-    watch_forks();
-    hooks_.start(
-        "nmtx-modules", "hook refresh", [] { run_between_forks(platform::refresh_hooks); },
-        kHookRefreshPeriod);
+    hooks_.start("nmtx-modules", "hook refresh", platform::refresh_hooks, kHookRefreshPeriod);
     if (limit_watch_)
       limits_.start(
           "nmtx-limit", "PrintNMTNearLimit", [self] { self->check_limit(); }, kLimitPeriod);
@@ -294,8 +289,6 @@ std::shared_ptr<Timeline> required() {
 
 uint64_t on_byte_clock(uint64_t clock) noexcept {
   const base::SavedErrno saved;
-  // A handler that calls exit would need the locks that the wait holds.
-  const platform::SignalsDeferred deferred;
   if (const std::shared_ptr<Timeline> timeline = current().get()) timeline->mark_byte_clock();
   return snapshot::next_byte_cell(clock);
 }
