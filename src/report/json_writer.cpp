@@ -1,13 +1,31 @@
 #include "src/report/json_writer.h"
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <nlohmann/json.hpp>
+
+#include "src/report/text.h"
 
 namespace nmtx::report {
 namespace {
 
 std::string to_text(const nlohmann::json& scalar) {
   return scalar.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+// JSON itself asks only for the C0 controls to be escaped. `json` is valid UTF-8.
+std::string with_unprintables_escaped(std::string_view json) {
+  std::string text;
+  for (const char *at = json.data(), *end = at + json.size(); at != end;) {
+    const char* const start = at;
+    const uint32_t point = boost::locale::utf::utf_traits<char>::decode(at, end);
+    if (is_printable(point)) {
+      text.append(start, at);
+    } else {
+      append(text, "\\u{:04x}", point);
+    }
+  }
+  return text;
 }
 
 }  // namespace
@@ -42,7 +60,7 @@ JsonWriter& JsonWriter::value(std::string_view text) {
   const auto is_plain = [](uint8_t byte) {
     return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
   };
-  if (!std::ranges::all_of(text, is_plain)) return raw(to_text(text));
+  if (!std::ranges::all_of(text, is_plain)) return raw(with_unprintables_escaped(to_text(text)));
   raw("\"");
   text_.append(text).push_back('"');
   return *this;

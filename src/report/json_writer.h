@@ -1,4 +1,5 @@
-// Writes JSON as it goes. Invalid UTF-8 in a string becomes U+FFFD.
+// Writes JSON as it goes. Invalid UTF-8 in a string becomes U+FFFD, and what could steer a terminal is
+// escaped.
 #pragma once
 
 #include <concepts>

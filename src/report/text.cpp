@@ -7,18 +7,17 @@
 #include <cstdlib>
 
 namespace nmtx::report {
-namespace {
 
 namespace utf = boost::locale::utf;
 
-bool is_printable(utf::code_point point) {
+bool is_printable(uint32_t point) {
   const bool control = point < 0x20 || (point >= 0x7f && point < 0xa0);
-  const bool breaks_or_reorders =
-      (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
-  return utf::is_valid_codepoint(point) && !control && !breaks_or_reorders;
+  const bool breaks_lines = point == 0x2028 || point == 0x2029;
+  // Unicode's Bidi_Control, and the obsolete format characters that follow the last of them.
+  const bool reorders = point == 0x061c || point == 0x200e || point == 0x200f ||
+                        (point >= 0x202a && point <= 0x202e) || (point >= 0x2066 && point <= 0x206f);
+  return utf::is_valid_codepoint(point) && !control && !breaks_lines && !reorders;
 }
-
-}  // namespace
 
 int64_t in_scale(int64_t bytes, Scale scale) {
   const int64_t unit = int64_t{1} << (10 * static_cast<int>(scale));

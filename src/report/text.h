@@ -35,6 +35,9 @@ std::string human_duration(int64_t ms);
 // "1,000,000".
 std::string with_commas(int64_t number);
 
+// False for a control character, a line separator, a mark that reorders text, and what is no code point.
+bool is_printable(uint32_t point);
+
 // A name from the host, made safe for a terminal and for line-based formats: control characters, marks that
 // reorder text and bytes that are not UTF-8 become \xNN.
 std::string printable(std::string_view name);

@@ -61,5 +61,21 @@ TEST(JsonWriter, EscapesWhatTheHostNamed) {
                            "\n");
 }
 
+TEST(JsonWriter, EscapesWhatCouldSteerATerminalOrReorderText) {
+  for (const auto& [raw, escaped] : {std::pair("\x7f", "\\u007f"),
+                                     {"\u0085", "\\u0085"},
+                                     {"\u009b", "\\u009b"},
+                                     {"\u061c", "\\u061c"},
+                                     {"\u200e\u200f", "\\u200e\\u200f"},
+                                     {"\u2028\u2029", "\\u2028\\u2029"},
+                                     {"\u202e\u202c", "\\u202e\\u202c"},
+                                     {"\u2066\u2069", "\\u2066\\u2069"}}) {
+    const std::string name = fmt::format("é{}😀", raw);
+    EXPECT_EQ(JsonWriter().begin_object().field(name, name).finish(),
+              fmt::format("{{\"é{0}😀\":\"é{0}😀\"}}\n", escaped));
+    EXPECT_EQ(printable(name).find(raw), std::string::npos) << escaped;
+  }
+}
+
 }  // namespace
 }  // namespace nmtx::report
