@@ -6,6 +6,7 @@
 
 #include "platform/ascii.h"
 #include "src/cli/commands.h"
+#include "src/cli/local_time.h"
 #include "src/cli/output.h"
 #include "src/cli/usage.h"
 #include "src/control/flags.h"
@@ -39,6 +40,7 @@ Reply carry_out(Words words, Aim aim, std::string_view target = {}) {
     call.words = words.subspan(1);
   } else {
     call.request = control::parse_request(words, commands_aimed_at(aim));
+    add_local_zone(call.request);
     command = command_named(call.request.command);
   }
   const std::optional<std::string> file = call.request.text("file");

@@ -10,6 +10,7 @@
 #include "src/control/command.h"
 #include "src/control/flags.h"
 #include "src/control/values.h"
+#include "src/report/utc.h"
 
 namespace nmtx::control {
 namespace {
@@ -24,6 +25,13 @@ std::optional<T> parsed(const Request& request, std::string_view key,
 }
 
 bool is_option(std::string_view word) { return word.find('=') != std::string_view::npos; }
+
+// The shell has split a time at its blanks: "since=2026-03-01 14:05:09 +0100".
+bool continues_time(std::string_view option, std::string_view word) {
+  const std::string key = ascii::lower(ascii::trim(option.substr(0, option.find('='))));
+  return (key == "since" || key == "until") && is_option(option) && !is_option(word) &&
+         report::parse_time(fmt::format("{} {}", option.substr(option.find('=') + 1), word));
+}
 
 // Makes one word of "scale = MB", and drops what means nothing.
 std::vector<std::string> tidied(std::span<const std::string> words, std::span<const Command> table) {
@@ -41,6 +49,8 @@ std::vector<std::string> tidied(std::span<const std::string> words, std::span<co
     const bool value_is_due = !tidy.empty() && tidy.back().ends_with('=') && !is_option(word) && !is_command;
     if (value_is_due || (!tidy.empty() && word.starts_with('='))) {
       tidy.back() += word;
+    } else if (!tidy.empty() && !is_command && continues_time(tidy.back(), word)) {
+      tidy.back().append(" ").append(word);
     } else {
       tidy.emplace_back(word);
     }
