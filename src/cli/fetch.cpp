@@ -4,10 +4,8 @@
 
 #include <stdexcept>
 
-#include "src/cli/processes.h"
-#include "src/control/flags.h"
 #include "src/control/timeline/recorded_target.h"
-#include "src/control/values.h"
+#include "src/snapshot/command_line.h"
 #include "src/snapshot/recording/codec.h"
 
 namespace nmtx::cli {
@@ -28,15 +26,8 @@ std::shared_ptr<control::Target> fetch(const Subject& subject, std::string_view 
 }
 
 std::string name_of(const snapshot::Process& process) {
-  std::vector<std::string> words;
-  try {
-    words = control::split_words(process.command);
-  } catch (const control::UsageError&) {  // cut off inside quotes
-  }
-  if (words.empty()) return fmt::format("process {}", process.pid);
-  const std::string program = words[0].substr(words[0].rfind('/') + 1);
-  const std::string main_class = program == "java" ? main_class_of(words) : "";
-  return main_class.empty() ? program : main_class;
+  const std::string name = snapshot::CommandLine::of_text(process.command).name();
+  return name.empty() ? fmt::format("process {}", process.pid) : name;
 }
 
 }  // namespace nmtx::cli

@@ -14,7 +14,7 @@ namespace nmtx::cli {
 std::shared_ptr<control::Target> fetch(const Subject& subject, std::string_view content,
                                        const AskOptions& options = {});
 
-// Its main class or program. The rest of a command line may hold secrets, so no view shows that.
+// Its main class or program.
 std::string name_of(const snapshot::Process& process);
 
 }  // namespace nmtx::cli

@@ -158,38 +158,9 @@ std::string cited(std::string_view text) {
 }
 
 std::vector<std::string> split_words(std::string_view line) {
-  std::vector<std::string> words;
-  bool in_word = false;
-  char quote = 0;
-  for (size_t i = 0; i < line.size(); i++) {
-    const char letter = line[i];
-    if (quote == 0 && ascii::kBlanks.find(letter) != std::string_view::npos) {
-      in_word = false;
-      continue;
-    }
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    if (quote == 0 && (letter == '"' || letter == '\'')) {
-      quote = letter;
-    } else if (quote != 0 && letter == quote) {
-      quote = 0;
-    } else if (quote == '"' && (line.substr(i, 2) == R"(\")" || line.substr(i, 2) == R"(\\)")) {
-      words.back() += line[++i];
-    } else {
-      words.back() += letter;
-    }
-  }
-  if (quote != 0) throw UsageError(fmt::format("a quote is not closed in {}", cited(line)));
-  return words;
-}
-
-std::string quote_word(std::string_view word) {
-  if (!word.empty() && word.find_first_of(" \t\r\n\"'") == std::string_view::npos) return std::string(word);
-  std::string quoted = "\"";
-  for (const char letter : word) {
-    if (letter == '"' || letter == '\\') quoted += '\\';
-    quoted += letter;
-  }
-  return quoted + '"';
+  ascii::QuotedWords split = ascii::split_quoted(line);
+  if (split.ends_inside_quotes) throw UsageError(fmt::format("a quote is not closed in {}", cited(line)));
+  return std::move(split.words);
 }
 
 }  // namespace nmtx::control

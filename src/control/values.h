@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "platform/quoting.h"
+
 namespace nmtx::control {
 
 // "4096", "64k", "1.5G", "16MiB", "16 MB": all in powers of 1024.
@@ -34,10 +36,9 @@ bool is_slip_for(std::string_view word, std::string_view name);
 // A user's text for a one-line message: in quotes, printable and cut short.
 std::string cited(std::string_view text);
 
-// Splits at blanks, except inside single or double quotes. Inside double quotes, \" and \\ are escapes.
+// As ascii::split_quoted, but it refuses a quote that is not closed.
 std::vector<std::string> split_words(std::string_view line);
 
-// The form of `word` that split_words reads back.
-std::string quote_word(std::string_view word);
+using ascii::quote_word;
 
 }  // namespace nmtx::control

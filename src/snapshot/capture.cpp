@@ -1,5 +1,7 @@
 #include "src/snapshot/capture.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <mutex>
@@ -7,6 +9,8 @@
 #include "platform/base/heap.h"
 #include "platform/base/immortal.h"
 #include "platform/base/string_pool.h"
+#include "platform/quoting.h"
+#include "src/snapshot/command_line.h"
 #include "src/snapshot/live_stacks.h"
 #include "src/track/accounts.h"
 #include "src/track/blocks.h"
@@ -125,10 +129,11 @@ std::vector<Statistics::FunctionName> names_of(const std::deque<track::FunctionF
 
 void describe_process(std::string_view command, bool attached) {
   using namespace std::chrono;
+  const std::string shown = CommandLine::of_process(getpid(), ascii::split_quoted(command).words).text();
   auto& description = base::immortal<Description>();
   const std::lock_guard lock(description.mutex);
   description.process = {
-      .command = base::intern(command),
+      .command = base::intern(shown),
       .started_unix_ms = duration_cast<milliseconds>(system_clock::now().time_since_epoch()).count(),
       .attached = attached};
 }
