@@ -26,9 +26,11 @@ def check_metrics(test: harness.TestCase, metrics: str) -> None:
 class Server:
     """`nmtx serve` on a free port, narrowed to processes that the test has started."""
 
-    def __init__(self, test: harness.TestCase, pid: int, *more: int, timeout: str = "200s"):
+    def __init__(self, test: harness.TestCase, pid: int, *more: int, timeout: str = "200s",
+                 options: Sequence[str] = ()):
         pids = ",".join(map(str, (pid, *more)))
-        self.process = test.start([harness.NMTX, "serve", "listen=127.0.0.1:0", f"pids={pids}", f"timeout={timeout}"])
+        self.process = test.start([harness.NMTX, "serve", "listen=127.0.0.1:0", f"pids={pids}", f"timeout={timeout}",
+                                   *options])
         self.url = self.process.expect("Serving on ").split()[-1]
         self.address = self.url.split("/")[2]
 

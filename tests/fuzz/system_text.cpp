@@ -1,6 +1,7 @@
 // The text that the kernel and the VM write.
 #include "platform/container.h"
 #include "platform/linux/smaps.h"
+#include "platform/tcp_peer.h"
 #include "src/snapshot/ledger/vm_reports.h"
 #include "tests/fuzz/scratch.h"
 #include "tests/fuzz/targets.h"
@@ -54,6 +55,14 @@ void cgroup(std::string_view input) {
     require(memory->limit_bytes.value_or(0) >= 0 && memory->unreclaimable_bytes() >= 0,
             "no size is negative");
   }
+}
+
+void tcp_table(std::string_view input) {
+  static const Scratch kFolder("tcp");
+  kFolder.write("proc/self/net/tcp", input);
+  const bool found =
+      platform::tcp_peer_user({"127.1.1.127", 1}, {"127.1.1.127", 2}, kFolder.root()).has_value();
+  require(!found || input.find("7F01017F:0002") != std::string_view::npos, "only a listed peer has a user");
 }
 
 }  // namespace nmtx::fuzz

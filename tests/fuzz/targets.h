@@ -10,9 +10,12 @@ namespace nmtx::fuzz {
 void flags(std::string_view input);
 void commands(std::string_view input);
 void recording(std::string_view input);
+void command_line(std::string_view input);
+void times(std::string_view input);
 void nmt_text(std::string_view input);
 void smaps(std::string_view input);
 void cgroup(std::string_view input);
+void tcp_table(std::string_view input);
 void elf(std::string_view input);
 void unwind(std::string_view input);
 void xcoff(std::string_view input);
@@ -24,15 +27,12 @@ struct Target {
 };
 
 inline constexpr Target kTargets[] = {
-    {"flags", flags},
-    {"commands", commands},
-    {"recording", recording},
-    {"nmt_text", nmt_text},
-    {"smaps", smaps},
-    {"cgroup", cgroup},
-    {"elf", elf},
-    {"unwind", unwind},
-    {"xcoff", xcoff},
+    {"flags", flags},         {"commands", commands},
+    {"recording", recording}, {"command_line", command_line},
+    {"times", times},         {"nmt_text", nmt_text},
+    {"smaps", smaps},         {"cgroup", cgroup},
+    {"tcp_table", tcp_table}, {"elf", elf},
+    {"unwind", unwind},       {"xcoff", xcoff},
     {"traceback", traceback},
 };
 

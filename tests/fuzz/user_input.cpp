@@ -1,9 +1,11 @@
-// What users give the tracker: flags, commands and recordings.
+// What users give the tracker: flags, commands, recordings, command lines and times.
 #include "platform/ascii.h"
 #include "src/control/flags.h"
 #include "src/control/timeline/recorded_target.h"
 #include "src/control/values.h"
 #include "src/report/text.h"
+#include "src/report/utc.h"
+#include "src/snapshot/command_line.h"
 #include "src/snapshot/recording/codec.h"
 #include "src/snapshot/recording/framing.h"
 #include "tests/fuzz/targets.h"
@@ -92,6 +94,22 @@ void recording(std::string_view input) {
                            "dump format=pprof", "dump format=collapsed", "dump format=nmtx"}) {
     control::run_command(*target, line, control::Door::Remote);
   }
+}
+
+// The input serves as every argument file too.
+void command_line(std::string_view input) {
+  using snapshot::CommandLine;
+  const std::vector<std::string> words = ascii::split_quoted(input.substr(0, 2000)).words;
+  const auto read_file = [input](const std::string&) { return std::string(input); };
+  for (const CommandLine& line : {CommandLine::of_text(input), CommandLine::of_arguments(words, read_file)})
+    require(CommandLine::of_text(line.text()) == line, "a recording gives back what was kept");
+}
+
+void times(std::string_view input) {
+  constexpr int64_t kYear10000Ms = 253'402'300'800'000;
+  const std::optional<int64_t> unix_ms = report::parse_utc_ms(input);
+  if (!unix_ms || *unix_ms < 0 || *unix_ms >= kYear10000Ms) return;
+  require(report::parse_utc_ms(report::utc_text(*unix_ms)) == *unix_ms / 1000 * 1000, "a time reads back");
 }
 
 }  // namespace nmtx::fuzz

@@ -2,8 +2,10 @@
 import contextlib
 import http.client
 import json
+import os
 import re
 import resource
+import shutil
 import signal
 import string
 import time
@@ -15,6 +17,7 @@ import ledgers
 import viewers
 
 MONITORING = harness.ROOT / "docs/monitoring"
+STRANGER = 54321
 
 
 class ServeTest(harness.TestCase):
@@ -120,3 +123,56 @@ class ServeTest(harness.TestCase):
             self.assertIn("listen=", harness.nmtx("serve", f"listen={listen}", f"pids={process.pid}", status=2).stderr)
         for pids in ("x", ",", "0", "-1"):
             self.assertIn("pids=", harness.nmtx("serve", "listen=0", f"pids={pids}", status=2).stderr)
+
+
+class AccessTest(harness.TestCase):
+    """With real other users, on loopback."""
+
+    def setUp(self) -> None:
+        self.process = self.start([harness.NMTX, "run", "--", harness.WORKLOADS / "inlined"])
+        self.process.expect("READY")
+
+    @staticmethod
+    def as_user(user: int) -> list[str]:
+        return [*([] if os.geteuid() == 0 else ["sudo"]), "setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"]
+
+    def get_as(self, user: int, url: str, *options: str) -> tuple[int, str]:
+        answer = harness.run(*self.as_user(user), "curl", "-qsg", "--noproxy", "*", "-w", "%{http_code}", *options, url).stdout
+        return int(answer[-3:]), " ".join(answer[:-3].split())
+
+    def test_another_user_gets_only_the_metrics(self) -> None:
+        url = viewers.Server(self, self.process.pid).url
+        self.assertIn("nmtx_up", self.get_as(STRANGER, url + "metrics")[1])
+        for path in ("", "report", f"{self.process.pid}/report", "debug/pprof/heap", "1/report", "metrics/report"):
+            status, text = self.get_as(STRANGER, url + path, "-H", "REMOTE_PORT: 1")
+            self.assertEqual(status, 403, path)
+            self.assertIn(f"allow={STRANGER}", text)
+
+    def test_allow_lets_others_in(self) -> None:
+        for allowed, statuses in [(f"{STRANGER}, root", [200, 403]), ("Everyone", [200, 200])]:
+            url = viewers.Server(self, self.process.pid, options=[f"allow={allowed}"]).url
+            self.assertEqual([self.get_as(user, url)[0] for user in (STRANGER, STRANGER + 1)], statuses)
+            self.assertEqual(self.get_as(STRANGER, url, "-H", "Host: rebound.example")[0], 403)
+        for allowed in ("no-such-user", ",", "-1"):
+            self.assertIn("allow=", harness.nmtx("serve", "listen=0", "pids=1", f"allow={allowed}", status=2).stderr)
+
+    def test_a_server_that_is_not_roots_admits_its_user_and_root(self) -> None:
+        folder = self.scratch()
+        folder.chmod(0o755)
+        program = shutil.copy(harness.NMTX, folder)
+        # It ends with its input, since the test's own user may not signal it.
+        script = '"$0" serve listen=127.0.0.1:0 "pids=$1" & read -r line; kill $!'
+        server = harness.Process([*self.as_user(STRANGER), "sh", "-c", script, program, self.process.pid])
+        self.addCleanup(server.finish)
+        url = server.expect("Serving on ").split()[-1]
+        self.assertEqual([self.get_as(user, url)[0] for user in (STRANGER, 0, STRANGER + 1)], [200, 200, 403])
+
+    def test_a_proxy_does_not_lend_its_user(self) -> None:
+        server = viewers.Server(self, self.process.pid)
+        status, text = server.request("/", headers={"X-Forwarded-For": "192.0.2.1"})
+        self.assertEqual(status, 403)
+        self.assertIn(b"allow=everyone", text)
+
+    def test_a_socket_of_ip_version_6_has_a_user_too(self) -> None:
+        url = viewers.Server(self, self.process.pid).url.replace("127.0.0.1", "[::ffff:127.0.0.1]")  # as Java connects
+        self.assertEqual([self.get_as(user, url, "-H", "Host: localhost")[0] for user in (os.geteuid(), STRANGER)], [200, 403])

@@ -1,6 +1,5 @@
 #include "src/cli/serve/serve.h"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <httplib.h>
 
@@ -8,9 +7,12 @@
 #include <cstring>
 
 #include "platform/ascii.h"
+#include "src/cli/serve/access.h"
+#include "src/cli/serve/address.h"
 #include "src/cli/serve/site.h"
 #include "src/control/flags.h"
 #include "src/control/values.h"
+#include "src/report/text.h"
 
 namespace nmtx::cli::serve {
 namespace {
@@ -22,20 +24,6 @@ constexpr const char* kLoopback = "127.0.0.1";
 constexpr int kDefaultPort = 9747;
 constexpr int64_t kDefaultTimeoutMs = 3000;
 constexpr size_t kThreads = 16;
-
-struct Address {
-  std::string host;  // without brackets
-  std::optional<std::string> port;
-};
-
-// "host", "host:port" or "[::1]:port".
-Address split_address(std::string_view text) {
-  const size_t colon = text.ends_with(']') ? std::string_view::npos : text.rfind(':');
-  std::string_view host = ascii::trim(text.substr(0, colon));
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  if (colon == std::string_view::npos) return {ascii::lower(host)};
-  return {ascii::lower(host), std::string(ascii::trim(text.substr(colon + 1)))};
-}
 
 std::pair<std::string, int> host_and_port(const std::string& listen) {
   const bool is_port = listen.find_first_not_of("0123456789") == std::string::npos;
@@ -55,13 +43,6 @@ std::pair<std::string, int> host_and_port(const std::string& listen) {
   return {host, *port};
 }
 
-bool is_loopback(const std::string& host) {
-  in_addr address{};
-  const bool in_127 =
-      inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET;
-  return in_127 || host == "::1" || host == "localhost";
-}
-
 std::set<int64_t> pids_of(const control::Request& request) {
   const std::optional<std::string> list = request.text("pids");
   std::set<int64_t> pids;
@@ -75,13 +56,19 @@ std::set<int64_t> pids_of(const control::Request& request) {
   return pids;
 }
 
-Page answer(Site& site, const httplib::Request& request, bool loopback_only) {
+Visitor visitor_of(const httplib::Request& request) {
+  Visitor visitor{.server = {request.local_addr, request.local_port},
+                  .client = {request.remote_addr, request.remote_port},
+                  .forwarded = request.has_header("Forwarded") || request.has_header("X-Forwarded-For") ||
+                               request.has_header("X-Real-IP") || request.has_header("Via")};
+  if (request.has_header("Host")) visitor.host_header = request.get_header_value("Host");
+  return visitor;
+}
+
+Page answer(Site& site, const Access& access, const httplib::Request& request) {
   if (request.method != "GET" && request.method != "HEAD") return {405, "This server is read-only.\n"};
-  // Else a web page could point a name of its own at this address, and read the answers.
-  if (loopback_only && request.has_header("Host") &&
-      !is_loopback(split_address(request.get_header_value("Host")).host)) {
-    return {403, "This server listens on loopback, and answers only to localhost or a loopback address.\n"};
-  }
+  if (const auto refusal = access.refusal(visitor_of(request), Site::is_metrics(request.path)))
+    return {403, report::wrap(*refusal)};
   if (request.has_param("seconds"))
     return {400, "There are no delta profiles; take two, and use pprof -diff_base.\n"};
   try {
@@ -112,13 +99,17 @@ control::Command about() {
       .summary = "metrics, profiles and reports over HTTP",
       .help =
           "Serves this user's tracked processes, as they come and go: an index at /, Prometheus metrics at "
-          "/metrics, the HTML report at /PID/report and a profile at /PID/debug/pprof/heap. It is read-only, "
-          "and asks for no password.",
+          "/metrics, the HTML report at /PID/report and a profile at /PID/debug/pprof/heap. It is read-only. "
+          "Whoever reaches it may read the metrics, but only this user and root the rest.",
       .options = {
           {"listen",
            ValueType::Text,
            {},
            "HOST:PORT, or a port on loopback; 0 takes a free one (default: 127.0.0.1:9747)"},
+          {"allow",
+           ValueType::Text,
+           {},
+           "who else may read the reports: local users, as in allow=alice,1002, or everyone"},
           {"pids", ValueType::Text, {}, "serve only these processes, as in pids=12,345"},
           {"timeout", ValueType::Duration, {}, "how long a scrape waits for a process (default: 3s)"}}};
 }
@@ -129,6 +120,7 @@ control::Reply run(const Call& call) {
   const int64_t timeout_ms = request.duration_ms("timeout").value_or(kDefaultTimeoutMs);
   if (timeout_ms == 0) throw UsageError("timeout= must be more than 0");
   const auto [host, port] = host_and_port(request.text("listen").value_or(kLoopback));
+  const Access access(host, request.text("allow"));
   Site site(pids_of(request), timeout_ms);
 
   httplib::Server server;
@@ -139,11 +131,10 @@ control::Reply run(const Call& call) {
     const int yes = 1;
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
   });
-  server.set_pre_routing_handler(
-      [&site, local = is_loopback(host)](const httplib::Request& in, httplib::Response& out) {
-        respond(answer(site, in, local), out);
-        return httplib::Server::HandlerResponse::Handled;
-      });
+  server.set_pre_routing_handler([&site, &access](const httplib::Request& in, httplib::Response& out) {
+    respond(answer(site, access, in), out);
+    return httplib::Server::HandlerResponse::Handled;
+  });
 
   errno = 0;
   const int bound = port == 0 ? server.bind_to_any_port(host) : server.bind_to_port(host, port) ? port : -1;

@@ -43,10 +43,14 @@ std::string index_row(const Reading& reading) {
 
 }  // namespace
 
+bool Site::is_metrics(std::string_view path) {
+  return ascii::split(path, "/") == std::vector<std::string_view>{"metrics"};
+}
+
 Page Site::get(std::string_view path) {
   std::vector<std::string_view> parts = ascii::split(path, "/");
   if (parts.empty()) return index();
-  if (parts.size() == 1 && parts[0] == "metrics") {
+  if (is_metrics(path)) {
     const std::vector<Reading> readings = survey(pids_, timeout_ms_);
     const std::scoped_lock lock(metrics_lock_);
     return {.body = metrics_.text(readings), .type = "text/plain; version=0.0.4; charset=utf-8"};

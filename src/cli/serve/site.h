@@ -25,6 +25,8 @@ class Site {
 
   Site(std::set<int64_t> pids, int64_t timeout_ms) : pids_(std::move(pids)), timeout_ms_(timeout_ms) {}
 
+  static bool is_metrics(std::string_view path);
+
   // Throws std::runtime_error if a report cannot be had.
   Page get(std::string_view path);
 
