@@ -9,8 +9,8 @@ namespace nmtx::platform {
 
 // A figure is absent if the OS does not give it.
 struct ContainerMemory {
-  std::optional<int64_t>
-      limit_bytes;  // the tightest of the group's and its ancestors'; absent if there is none
+  // The lowest hard limit or memory.high of the group and its ancestors; absent if there is none.
+  std::optional<int64_t> limit_bytes;
   std::optional<int64_t> usage_bytes;
   std::optional<int64_t> anonymous_bytes;
   std::optional<int64_t> page_cache_bytes;  // without tmpfs
@@ -19,11 +19,27 @@ struct ContainerMemory {
   std::optional<int64_t> reclaimable_kernel_bytes;
   std::optional<int64_t> swap_bytes;
   std::optional<int64_t> oom_kills;
+  // Above memory.high the group is throttled, and nothing is killed. With memory that cannot be reclaimed it
+  // all but stops there, which is why that counts as its limit.
+  // These two are given only where it is the lower.
+  std::optional<int64_t> high_bytes;
+  std::optional<int64_t> max_bytes;  // the hard limit
 
-  // What the OS cannot drop when the limit is reached.
+  bool is_throttled_at_limit() const { return high_bytes.has_value(); }
+
+  // Where a process is killed.
+  std::optional<int64_t> hard_limit_bytes() const {
+    return is_throttled_at_limit() ? max_bytes : limit_bytes;
+  }
+
+  bool knows_unreclaimable() const { return usage_bytes && page_cache_bytes; }
+
+  // What the OS is known not to drop when the limit is reached. Version 1 of cgroups does not say how much of
+  // the kernel's memory is caches of files' names and inodes, which may be nearly all, so there none counts.
   int64_t unreclaimable_bytes() const {
+    if (!usage_bytes || !page_cache_bytes) return 0;
     const int64_t rest =
-        usage_bytes.value_or(0) - page_cache_bytes.value_or(0) - reclaimable_kernel_bytes.value_or(0);
+        *usage_bytes - *page_cache_bytes - reclaimable_kernel_bytes.value_or(kernel_bytes.value_or(0));
     return rest > 0 ? rest : 0;
   }
 

@@ -28,6 +28,7 @@ groups:
           summary: "Resident {{ $labels.kind }} of {{ $labels.process }} keeps growing"
           description: "`nmtx {{ $labels.pid }} diagnose since=3h` names the cause."
 
+      # The limit is memory.high where that is the lower. A cgroup with no memory.stat has no such series.
       - alert: NmtxContainerNearLimit
         expr: nmtx_container_unreclaimable_bytes / nmtx_container_limit_bytes > 0.9
         for: 5m
@@ -57,6 +58,16 @@ groups:
         annotations:
           summary: "{{ $labels.process }} has {{ $value | humanizePercentage }} of the mappings that the OS allows"
           description: "`nmtx {{ $labels.pid }} diagnose` names the code that makes them."
+
+      # The rules on resident memory and on mappings see nothing newer than the ledger.
+      - alert: NmtxLedgerStale
+        expr: nmtx_ledger_age_seconds > 30 * 60
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The resident memory of {{ $labels.process }} was last measured {{ $value | humanizeDuration }} ago"
+          description: "`nmtx {{ $labels.pid }} resident` measures it now, and `statistics` names what has stopped."
 
       - alert: NmtxProcessNotAnswering
         expr: nmtx_up == 0

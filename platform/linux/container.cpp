@@ -105,6 +105,21 @@ bool is_tighter(std::optional<int64_t> limit, std::optional<int64_t> than) {
   return limit && *limit < than.value_or(INT64_MAX);
 }
 
+struct Limit {
+  std::optional<int64_t> bytes;
+  std::string path;  // of the group that has it, or of the process's own if none has
+};
+
+Limit tightest_limit(const std::string& mount, const Cgroup& cgroup, std::string_view file) {
+  Limit tightest{.path = cgroup.path};
+  for (std::string path = cgroup.path;; path.resize(path.rfind('/'))) {
+    const std::optional<int64_t> limit = number_in_file(mount + path + std::string(file));
+    // Of equal limits the outer one is reached first, as it also counts the siblings.
+    if (is_tighter(limit, tightest.bytes) || (limit && limit == tightest.bytes)) tightest = {limit, path};
+    if (path.find('/') == std::string::npos) return tightest;
+  }
+}
+
 // Both versions count tmpfs as cache, though the kernel cannot drop it.
 std::optional<int64_t> without_tmpfs(std::optional<int64_t> cache, std::optional<int64_t> tmpfs) {
   if (!cache) return {};
@@ -119,7 +134,11 @@ void read_version_1(const std::string& folder, ContainerMemory& memory) {
   memory.usage_bytes = number_in_file(folder + "/memory.usage_in_bytes");
   memory.anonymous_bytes = stat.sum({"total_rss"});
   memory.tmpfs_bytes = stat.sum({"total_shmem"});
-  memory.page_cache_bytes = without_tmpfs(stat.sum({"total_cache"}), memory.tmpfs_bytes);
+  // Old kernels have no such line, but they too keep tmpfs off the lists of file pages.
+  const std::optional<int64_t> cache = stat.sum({"total_cache"});
+  const std::optional<int64_t> files = stat.sum({"total_active_file", "total_inactive_file"});
+  if (!memory.tmpfs_bytes && cache && files) memory.tmpfs_bytes = std::max<int64_t>(0, *cache - *files);
+  memory.page_cache_bytes = without_tmpfs(cache, memory.tmpfs_bytes);
   memory.kernel_bytes = number_in_file(folder + "/memory.kmem.usage_in_bytes");
   memory.swap_bytes = stat.sum({"total_swap"});
   memory.oom_kills = Counters(folder + "/memory.oom_control").sum({"oom_kill"});
@@ -153,17 +172,15 @@ std::optional<ContainerMemory> read_container(const std::string& root) {
   const std::optional<std::string> mount = find_mount(root, *cgroup);
   if (!mount) return {};
 
-  ContainerMemory memory;
-  std::string binding = cgroup->path;
-  for (std::string path = cgroup->path;; path.resize(path.rfind('/'))) {
-    const std::optional<int64_t> limit =
-        number_in_file(*mount + path + (cgroup->version_1 ? "/memory.limit_in_bytes" : "/memory.max"));
-    // Of equal limits the outer one is reached first, as it also counts the siblings.
-    if (is_tighter(limit, memory.limit_bytes) || (limit && limit == memory.limit_bytes)) {
-      memory.limit_bytes = limit;
-      binding = path;
-    }
-    if (path.find('/') == std::string::npos) break;
+  const Limit hard =
+      tightest_limit(*mount, *cgroup, cgroup->version_1 ? "/memory.limit_in_bytes" : "/memory.max");
+  const Limit high = cgroup->version_1 ? Limit{} : tightest_limit(*mount, *cgroup, "/memory.high");
+  ContainerMemory memory{.limit_bytes = hard.bytes};
+  std::string binding = hard.path;
+  // At or above the hard limit, memory.high is never reached.
+  if (is_tighter(high.bytes, hard.bytes)) {
+    memory = {.limit_bytes = high.bytes, .high_bytes = high.bytes, .max_bytes = hard.bytes};
+    binding = high.path;
   }
   (cgroup->version_1 ? read_version_1 : read_version_2)(*mount + binding, memory);
   if (!memory.usage_bytes && !memory.limit_bytes) return {};

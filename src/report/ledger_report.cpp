@@ -48,7 +48,7 @@ class LedgerText {
     if (ledger_.container) {
       write_figures(ledger_.container->limit_bytes ? "Container" : "Container (no limit)", *ledger_.container,
                     snapshot::kContainerFigures);
-      append(text_, "{:>12}  Cannot be reclaimed\n", size(ledger_.container->unreclaimable_bytes()));
+      write_unreclaimable(*ledger_.container);
     }
     if (!ledger_.vm_categories.empty())
       text_ += "\nCommitted, by HotSpot's own NMT (inside the rows above, as far as it is resident)\n";
@@ -62,6 +62,17 @@ class LedgerText {
 
  private:
   std::string size(int64_t bytes) const { return scale_ ? scaled(bytes, *scale_) : human_size(bytes); }
+
+  void write_unreclaimable(const snapshot::Container& container) {
+    if (!container.knows_unreclaimable()) {
+      append(text_, "{:>12}  Cannot be reclaimed (the cgroup does not say what it holds)\n", "unknown");
+      return;
+    }
+    const bool omits_kernel = container.kernel_bytes.value_or(0) > 0 && !container.reclaimable_kernel_bytes;
+    append(
+        text_, "{:>12}  Cannot be reclaimed{}\n", size(container.unreclaimable_bytes()),
+        omits_kernel ? " (without the kernel's part, which the cgroup does not tell from its caches)" : "");
+  }
 
   void write_kind(Kind kind, int64_t least_bytes) {
     const int64_t total = ledger_.bytes_of(kind);
@@ -145,7 +156,10 @@ std::string ledger_json(const Snapshot& books) {
     json.begin_object();
     for (const auto& figure : snapshot::kContainerFigures)
       json.field(figure.key, *ledger.container.*figure.value);
-    json.field("unreclaimable_bytes", ledger.container->unreclaimable_bytes()).end();
+    json.key("unreclaimable_bytes");
+    (ledger.container->knows_unreclaimable() ? json.value(ledger.container->unreclaimable_bytes())
+                                             : json.null())
+        .end();
   } else {
     json.null();
   }

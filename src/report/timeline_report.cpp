@@ -49,8 +49,9 @@ class TimelineWriter {
              size(peak_->total().malloc_bytes), time_text(clock_, time_of(*peak_, clock_)));
     }
     if (const std::optional<int64_t> limit = moments_.back().gauges.container_limit_bytes) {
+      const std::optional<int64_t> used = moments_.back().gauges.container_used_bytes;
       append(text_, "The container's limit is {}, of which {} cannot be reclaimed.\n", size(*limit),
-             size(moments_.back().gauges.container_used_bytes.value_or(0)));
+             used ? size(*used) : "an unknown part");
     }
     return std::move(text_);
   }

@@ -110,7 +110,7 @@ class TraceWriter {
     if (gauges.rss_bytes) json_.field("rss", gauges.rss_bytes);
     if (gauges.container_limit_bytes) {
       json_.field("container_limit", gauges.container_limit_bytes);
-      json_.field("container_unreclaimable", gauges.container_used_bytes.value_or(0));
+      if (gauges.container_used_bytes) json_.field("container_unreclaimable", gauges.container_used_bytes);
     }
     json_.end().end();
     if (!moment.ledger || std::exchange(ledger_, moment.ledger) == moment.ledger) return;

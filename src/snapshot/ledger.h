@@ -123,7 +123,7 @@ inline constexpr std::array<Figure<Ledger>, 9> kLedgerFigures{{
     {"allocator_free_bytes", "Free, by the allocator's count", &Ledger::allocator_free_bytes},
 }};
 
-inline constexpr std::array<Figure<Container>, 9> kContainerFigures{{
+inline constexpr std::array<Figure<Container>, 11> kContainerFigures{{
     {"limit_bytes", "Limit", &Container::limit_bytes},
     {"usage_bytes", "Usage", &Container::usage_bytes},
     {"anonymous_bytes", "Anonymous", &Container::anonymous_bytes},
@@ -133,6 +133,8 @@ inline constexpr std::array<Figure<Container>, 9> kContainerFigures{{
     {"reclaimable_kernel_bytes", "Kernel, reclaimable", &Container::reclaimable_kernel_bytes},
     {"swap_bytes", "Swap", &Container::swap_bytes},
     {"oom_kills", "OOM kills", &Container::oom_kills},
+    {"high_bytes", "Throttled above (memory.high)", &Container::high_bytes},
+    {"max_bytes", "Killed at (memory.max)", &Container::max_bytes},
 }};
 
 }  // namespace nmtx::snapshot

@@ -233,7 +233,7 @@ TEST_F(Cgroups, Version2) {
   write("/proc/self/cgroup", "0::/\n");
   write("/proc/self/mountinfo", kVersion2Mount);
   write("/sys/fs/cgroup/memory.max", "1000\n");
-  write("/sys/fs/cgroup/memory.high", "500\n");
+  write("/sys/fs/cgroup/memory.high", "max\n");
   write("/sys/fs/cgroup/memory.current", "900\n");
   write("/sys/fs/cgroup/memory.swap.current", "5\n");
   write("/sys/fs/cgroup/memory.events", "oom 3\noom_kill 2\noom_group_kill 1\n");
@@ -261,6 +261,34 @@ TEST_F(Cgroups, AnAncestorsLimitIsSetAgainstThatAncestorsUsage) {
   }
   write("/sys/fs/cgroup/pod/app:1/memory.max", "200\n");
   EXPECT_EQ(read_container(root_), (ContainerMemory{.limit_bytes = 200, .usage_bytes = 100}));
+}
+
+TEST_F(Cgroups, MemoryHighIsTheLimitWhereItIsTheLower) {
+  write("/proc/self/cgroup", "0::/pod/app\n");
+  write("/proc/self/mountinfo", kVersion2Mount);
+  write("/sys/fs/cgroup/pod/memory.current", "400\n");
+  write("/sys/fs/cgroup/pod/app/memory.current", "100\n");
+  write("/sys/fs/cgroup/pod/memory.high", "500\n");
+  EXPECT_EQ(read_container(root_),
+            (ContainerMemory{.limit_bytes = 500, .usage_bytes = 400, .high_bytes = 500}));
+  write("/sys/fs/cgroup/pod/app/memory.max", "500\n");
+  EXPECT_EQ(read_container(root_), (ContainerMemory{.limit_bytes = 500, .usage_bytes = 100}));
+  write("/sys/fs/cgroup/pod/app/memory.high", "300\n");
+  EXPECT_EQ(read_container(root_),
+            (ContainerMemory{.limit_bytes = 300, .usage_bytes = 100, .high_bytes = 300, .max_bytes = 500}));
+}
+
+TEST_F(Cgroups, Version1CountsOnlyWhatIsKnownToStay) {
+  write("/proc/self/cgroup", "4:memory:/\n");
+  write("/proc/self/mountinfo", "31 20 0:27 / /cg ro - cgroup cgroup rw,memory\n");
+  write("/cg/memory.usage_in_bytes", "1000\n");
+  write("/cg/memory.kmem.usage_in_bytes", "700\n");
+  const auto memory = [this] { return read_container(root_).value_or(ContainerMemory{}); };
+  EXPECT_FALSE(memory().knows_unreclaimable());
+  write("/cg/memory.stat", "total_rss 280\ntotal_cache 20\ntotal_shmem 0\n");
+  EXPECT_EQ(memory().unreclaimable_bytes(), 280);
+  write("/cg/memory.stat", "total_rss 200\ntotal_cache 100\ntotal_active_file 5\ntotal_inactive_file 15\n");
+  EXPECT_EQ(memory().unreclaimable_bytes(), 280) << "a kernel that does not list tmpfs";
 }
 
 TEST_F(Cgroups, AHybridHostUsesVersion1AndAMountMayShowOnlyASubtree) {

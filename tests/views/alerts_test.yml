@@ -17,6 +17,8 @@ tests:
       - {series: 'nmtx_mappings_limit{pid="1",process="App"}', values: 100x240}
       - {series: 'nmtx_mappings{pid="2",process="Full"}', values: 85x240}
       - {series: 'nmtx_mappings_limit{pid="2",process="Full"}', values: 100x240}
+      - {series: 'nmtx_ledger_age_seconds{pid="1",process="App"}', values: 60x240}
+      - {series: 'nmtx_ledger_age_seconds{pid="2",process="Full"}', values: 0+60x240}
       - {series: 'nmtx_up{pid="1",process="App"}', values: 1x238 0 0}
       - {series: 'nmtx_up{pid="2",process="Full"}', values: 1x200 0x40}
     alert_rule_test:
@@ -57,6 +59,13 @@ tests:
             exp_annotations:
               summary: Full has 85% of the mappings that the OS allows
               description: "`nmtx 2 diagnose` names the code that makes them."
+      - eval_time: 4h
+        alertname: NmtxLedgerStale
+        exp_alerts:
+          - exp_labels: {severity: warning, pid: "2", process: Full}
+            exp_annotations:
+              summary: The resident memory of Full was last measured 4h 0m 0s ago
+              description: "`nmtx 2 resident` measures it now, and `statistics` names what has stopped."
       - eval_time: 4h
         alertname: NmtxProcessNotAnswering
         exp_alerts:

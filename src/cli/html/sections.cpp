@@ -160,7 +160,9 @@ std::string overview_section(const Story& story) {
   if (peak > 0) tile("Peak RSS", human_size(peak));
   tile("Requested from malloc", human_size(now.total().malloc_bytes));
   const std::optional<int64_t> limit = last.gauges.container_limit_bytes;
-  tile("Container limit", limit ? human_size(*limit) : "none");
+  const bool throttles =
+      now.ledger && now.ledger->container && now.ledger->container->is_throttled_at_limit();
+  tile(throttles ? "Container limit (memory.high)" : "Container limit", limit ? human_size(*limit) : "none");
 
   return fmt::format(
       "<h1>{}</h1>\n<p class=\"note\">Process {} at {}, after {} of tracking</p>\n<dl "

@@ -63,12 +63,13 @@ class ProcessMetrics {
     families_.add("up", "Whether the process answered this scrape.", labels_, target != nullptr ? 1 : 0);
     if (target == nullptr) return;
     const std::shared_ptr<const snapshot::History> history = target->history();
-    const snapshot::Snapshot books = target->latest(control::Needs::SitesAndLedger);
+    const snapshot::Snapshot& books = history->latest();
+    const snapshot::Moment& now = history->moments().back();
     if (names_.started_unix_ms != books.process.started_unix_ms) names_ = {books.process.started_unix_ms};
 
-    write_totals(books, history->moments().back().gauges);
+    write_totals(books, now.gauges);
     write_accounts(books);
-    if (books.ledger) write_ledger(*books.ledger);
+    if (now.ledger) write_ledger(*now.ledger, now.time_ms - now.ledger_time_ms);
     add("degraded_features", "Features that the tracker has switched off; see `nmtx PID statistics`.",
         std::ssize(target->statistics().degraded));
   }
@@ -108,9 +109,11 @@ class ProcessMetrics {
         books.peak_malloc_bytes);
     add("malloc_allocated_bytes_total", "Bytes requested from malloc, freed or not.", total.allocated_bytes);
     add("malloc_allocations_total", "Blocks taken from malloc, freed or not.", total.allocated_blocks);
-    add("container_limit_bytes", "The container's memory limit; absent if it has none.",
+    add("container_limit_bytes",
+        "The lower of the container's hard limit and memory.high; absent if it has neither.",
         gauges.container_limit_bytes);
-    add("container_unreclaimable_bytes", "What the container is charged that the OS cannot drop.",
+    add("container_unreclaimable_bytes",
+        "What the container is charged that the OS cannot drop; absent if that is unknown.",
         gauges.container_used_bytes);
   }
 
@@ -142,7 +145,9 @@ class ProcessMetrics {
     }
   }
 
-  void write_ledger(const snapshot::Ledger& ledger) {
+  void write_ledger(const snapshot::Ledger& ledger, int64_t age_ms) {
+    families_.add("ledger_age_seconds", "How long ago the resident bytes and the mappings were measured.",
+                  labels_, static_cast<double>(std::max<int64_t>(age_ms, 0)) / 1000);
     for (size_t index = 0; index < snapshot::kRowKinds; index++) {
       const auto kind = static_cast<snapshot::Kind>(index);
       add("resident_bytes", "Resident bytes by kind, as last measured.", "kind", kind_name(kind),
@@ -150,6 +155,11 @@ class ProcessMetrics {
     }
     add("mappings", "Memory mappings of the process.", ledger.mappings);
     add("mappings_limit", "Memory mappings that the OS allows a process.", ledger.mapping_limit);
+    if (!ledger.container) return;
+    add("container_high_bytes", "The cgroup's memory.high, above which it is throttled.",
+        ledger.container->high_bytes);
+    add("container_max_bytes", "The cgroup's hard limit, at which a process is killed.",
+        ledger.container->hard_limit_bytes());
   }
 
   Families& families_;

@@ -74,7 +74,8 @@ class Layout {
     report::append(totals, "malloc {}, peak {}", human_size(now.total().malloc_bytes),
                    human_size(now.peak_malloc_bytes));
     if (gauges.container_limit_bytes) {
-      report::append(totals, "   container {} of {}", human_size(gauges.container_used_bytes.value_or(0)),
+      report::append(totals, "   container {} of {}",
+                     gauges.container_used_bytes ? human_size(*gauges.container_used_bytes) : "unknown",
                      human_size(*gauges.container_limit_bytes));
     }
     write_line(totals);

@@ -83,7 +83,7 @@ class Top {
     view_.status = answer.failure;
     ended_ = answer.ended;
     if (answer.target) {
-      snapshot::Snapshot books = answer.target->latest(control::Needs::SitesAndLedger);
+      snapshot::Snapshot books = answer.target->history()->latest();
       ended_ = books.process.started_unix_ms != activity_.now().process.started_unix_ms;
       // The last stacks stay, to be shown until new ones come, or if none ever do.
       if (books.sites.empty()) {

@@ -62,7 +62,8 @@ History present_alone(Target& target, std::string_view content) {
     books.sites.clear();
   }
   History history;
-  history.append(books, last.gauges);
+  const bool ledger_is_older = counters && !measure;
+  history.append(books, last.gauges, ledger_is_older ? last.ledger_time_ms : books.time_ms);
   history.statistics = std::make_shared<snapshot::Statistics>(target.statistics());
   if (content == "ledger") {
     history.set_landmark(Landmark::Origin, target.origin());
