@@ -5,16 +5,13 @@
 #include <atomic>
 #include <mutex>
 
-#include "platform/ascii.h"
 #include "platform/base/immortal.h"
 #include "platform/control_socket.h"
 #include "platform/files.h"
 #include "platform/idle_pages.h"
-#include "platform/process.h"
 #include "src/control/malloc_limit.h"
 #include "src/control/server.h"
 #include "src/control/timeline/service.h"
-#include "src/control/values.h"
 #include "src/intercept/hooks.h"
 #include "src/snapshot/ledger/take.h"
 #include "src/track/address_space.h"
@@ -95,9 +92,7 @@ void start(const Flags& flags, Arrival arrival, const std::function<void()>& cat
   const std::scoped_lock lock(runtime().starting_or_stopping);
   if (track::running()) return;
   const track::Untracked untracked;
-  std::vector<std::string> words = platform::own_arguments();
-  for (std::string& word : words) word = quote_word(word);
-  snapshot::describe_process(ascii::join(words, " "), arrival == Arrival::Attached);
+  snapshot::describe_process(arrival == Arrival::Attached);
   intercept::install();
   if (arrival != Arrival::Attached) track::address_space.declare_all_mappings_seen();
   watch_malloc_limits(flags.tracking);

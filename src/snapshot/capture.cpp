@@ -9,7 +9,7 @@
 #include "platform/base/heap.h"
 #include "platform/base/immortal.h"
 #include "platform/base/string_pool.h"
-#include "platform/quoting.h"
+#include "platform/process.h"
 #include "src/snapshot/command_line.h"
 #include "src/snapshot/live_stacks.h"
 #include "src/track/accounts.h"
@@ -127,9 +127,9 @@ std::vector<Statistics::FunctionName> names_of(const std::deque<track::FunctionF
 
 }  // namespace
 
-void describe_process(std::string_view command, bool attached) {
+void describe_process(bool attached) {
   using namespace std::chrono;
-  const std::string shown = CommandLine::of_process(getpid(), ascii::split_quoted(command).words).text();
+  const std::string shown = CommandLine::of_process(getpid(), platform::own_arguments()).text();
   auto& description = base::immortal<Description>();
   const std::lock_guard lock(description.mutex);
   description.process = {

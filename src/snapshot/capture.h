@@ -16,8 +16,8 @@ enum class Depth : uint8_t {
   Sites,     // also sites and their stacks
 };
 
-// Says what the snapshots of this run describe.
-void describe_process(std::string_view command, bool attached);
+// Notes, for the snapshots of this run, the time and what may be shown of the command line.
+void describe_process(bool attached);
 
 // The ledger is left empty. With sites, it may wait briefly for the VM to name new Java methods.
 Snapshot capture(Depth depth);
