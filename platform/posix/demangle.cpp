@@ -1,7 +1,9 @@
 #include <cxxabi.h>
 
 #include <cstdlib>
+#include <new>
 
+#include "platform/base/rust_symbols.h"
 #include "platform/base/string_pool.h"
 #include "platform/modules.h"
 
@@ -9,6 +11,13 @@ namespace nmtx::platform {
 
 std::string_view demangle(std::string_view mangled) noexcept {
   const std::string_view pooled = base::intern(mangled);
+  try {
+    // First, since the older of Rust's forms is valid C++ too.
+    if (const auto name = base::demangle_rust(mangled)) return base::intern(*name);
+  } catch (const std::bad_alloc&) {
+    base::count_lost_name();
+    return pooled;
+  }
   // Without this test a C function called "f" would become "float".
   if (!pooled.starts_with("_Z")) return pooled;
   constexpr int kOutOfMemory = -1;
