@@ -4,11 +4,10 @@
 #include <jvmti.h>
 
 #include <atomic>
+#include <memory>
+#include <mutex>
 
-#include "jni/method_names.h"
-#include "platform/base/hash.h"
-#include "platform/base/intern_table.h"
-#include "platform/call_trace.h"
+#include "jni/frame_reader.h"
 #include "src/track/host_runtime.h"
 
 namespace nmtx::jni {
@@ -23,41 +22,35 @@ class JavaRuntime final : public track::HostRuntime {
   void prepare_class(jclass type);
 
   jvmtiEnv* jvmti() const { return jvmti_; }
-  void vm_died() {
-    alive_ = false;
-    names_.stop();
-  }
+  void vm_died();
 
   bool is_vm(const platform::Module& module) const noexcept override { return &module == vm_module_; }
   track::VmFunction classify(std::string_view mangled, track::SiteKind kind) const noexcept override;
-  track::JavaStack capture(std::span<track::JavaFrame> frames) noexcept override;
-  track::FunctionRule rule_for(uintptr_t method) const noexcept override;
-  void keep_name_of(uintptr_t method) noexcept override { names_.request(method); }
-  void await_names() override { names_.await_requested(); }
+  track::JavaStack capture(track::JavaFrames& frames, uint64_t bytes) noexcept override;
+
+  // These are asked only about frames that were captured, so there is a reader.
+  const void* code_source_of(uintptr_t method) const noexcept override {
+    return reader_.load()->code_source_of(method);
+  }
+  track::FunctionRule rule_for(uintptr_t method) const noexcept override {
+    return reader_.load()->rule_for(method);
+  }
+  void keep_name_of(uintptr_t method) noexcept override { reader_.load()->keep_name_of(method); }
+  void await_names() override { reader_.load()->await_names(); }
   std::optional<track::JavaFrameName> name_of(track::JavaFrame frame) const override {
-    return names_.find(frame);
+    return reader_.load()->name_of(frame);
   }
 
  private:
-  // A method that NMTAllocFunction or NMTIgnoreFunction names in one run.
-  struct NamedMethod {
-    struct Key {
-      uint64_t hash() const { return base::hash_of(method, run); }
-      bool operator==(const Key&) const = default;
-
-      uintptr_t method = 0;
-      uint32_t run = 0;
-    } key;
-    track::FunctionRule rule;
-  };
+  // Null if this VM gives no frames.
+  std::unique_ptr<FrameReader> choose_reader(JNIEnv* env) const;
 
   JavaVM* vm_ = nullptr;
   jvmtiEnv* jvmti_ = nullptr;
   const platform::Module* vm_module_ = nullptr;
-  platform::AsyncGetCallTrace call_trace_ = nullptr;
+  std::mutex choice_mutex_;
+  std::atomic<FrameReader*> reader_{nullptr};  // set once, and never freed
   std::atomic<bool> alive_{false};
-  MethodNames names_;
-  base::InternTable<NamedMethod, 1U << 20> named_methods_;
 };
 
 }  // namespace nmtx::jni

@@ -38,8 +38,17 @@ std::string method_name(jvmtiEnv* jvmti, jmethodID method) {
   return known ? from_modified_utf8(name.get()) : "";
 }
 
+std::vector<jvmtiLineNumberEntry> line_table(jvmtiEnv* jvmti, jmethodID method) {
+  jint count = 0;
+  JvmtiMemory<jvmtiLineNumberEntry> entries(jvmti);
+  if (jvmti->GetLineNumberTable(method, &count, entries.out()) != JVMTI_ERROR_NONE) return {};
+  std::vector lines(entries.get(), entries.get() + count);
+  std::ranges::sort(lines, {}, &jvmtiLineNumberEntry::start_location);
+  return lines;
+}
+
 uint64_t MethodDescription::fingerprint() const {
-  uint64_t hash = base::hash_of(function.data(), file.data());
+  uint64_t hash = base::hash_of(function.data(), file.data(), code_source.data());
   for (const jvmtiLineNumberEntry& line : lines)
     hash = base::hash_of(hash, line.start_location, line.line_number);
   return hash;
@@ -52,16 +61,13 @@ uint32_t MethodDescription::line_at(int32_t position) const {
   return after != lines.begin() ? static_cast<uint32_t>(std::prev(after)->line_number) : 0;
 }
 
-MethodDescription describe_method(jvmtiEnv* jvmti, jclass type, jmethodID method, std::string_view function) {
-  MethodDescription described{base::intern(function)};
+MethodDescription describe_method(jvmtiEnv* jvmti, jclass type, jmethodID method, std::string_view function,
+                                  std::string_view code_source) {
+  MethodDescription described{
+      .function = base::intern(function), .code_source = code_source, .lines = line_table(jvmti, method)};
   JvmtiMemory<char> file(jvmti);
   if (jvmti->GetSourceFileName(type, file.out()) == JVMTI_ERROR_NONE)
     described.file = base::intern(from_modified_utf8(file.get()));
-  jint count = 0;
-  JvmtiMemory<jvmtiLineNumberEntry> lines(jvmti);
-  if (jvmti->GetLineNumberTable(method, &count, lines.out()) == JVMTI_ERROR_NONE)
-    described.lines.assign(lines.get(), lines.get() + count);
-  std::ranges::sort(described.lines, {}, &jvmtiLineNumberEntry::start_location);
   return described;
 }
 

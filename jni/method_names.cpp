@@ -1,7 +1,6 @@
 #include "jni/method_names.h"
 
 #include <chrono>
-#include <memory>
 #include <utility>
 
 #include "jni/jvmti_memory.h"
@@ -13,7 +12,6 @@
 namespace nmtx::jni {
 namespace {
 
-constexpr std::string_view kUnloadedMethod = "[Java method of an unloaded or redefined class]";
 constexpr const char* kThreadName = "nmtx names";
 
 // In the system's group, the thread stays out of sight of programs that count or join their own.
@@ -22,16 +20,6 @@ jobject system_thread_group(jvmtiEnv* jvmti, JNIEnv* env) {
   JvmtiMemory<jthreadGroup> groups(jvmti);
   jvmti->GetTopThreadGroups(&count, groups.out());
   return count > 0 ? env->NewGlobalRef(groups.get()[0]) : nullptr;
-}
-
-MethodDescription describe(jvmtiEnv* jvmti, JNIEnv* env, jmethodID method) {
-  jclass type = nullptr;
-  if (jvmti->GetMethodDeclaringClass(method, &type) != JVMTI_ERROR_NONE) return {kUnloadedMethod};
-  const auto drop = [env](jclass reference) { env->DeleteLocalRef(reference); };
-  const std::unique_ptr<_jclass, decltype(drop)> held(type, drop);
-  const std::string name = method_name(jvmti, method);
-  if (name.empty()) return {kUnloadedMethod};
-  return describe_method(jvmti, type, method, class_name(jvmti, type) + '.' + name);
 }
 
 }  // namespace
@@ -53,7 +41,7 @@ void MethodNames::enter(uintptr_t method, MethodDescription latest) {
   }
 }
 
-void MethodNames::serve(jvmtiEnv* jvmti, JNIEnv* env) {
+void MethodNames::serve(JNIEnv* env) {
   std::unique_lock lock(mutex_);
   for (;;) {
     requested_.wait(lock, [&] { return !queue_.empty() || stopping_; });
@@ -62,8 +50,8 @@ void MethodNames::serve(jvmtiEnv* jvmti, JNIEnv* env) {
       lock.unlock();
       MethodDescription described{base::kStringPoolOverflow};
       try {
-        described = describe(jvmti, env, reinterpret_cast<jmethodID>(method));
-      } catch (const std::bad_alloc&) {
+        described = describe_(env, reinterpret_cast<jmethodID>(method));
+      } catch (const std::exception&) {
         // The stand-in says so.
       }
       lock.lock();
@@ -75,7 +63,8 @@ void MethodNames::serve(jvmtiEnv* jvmti, JNIEnv* env) {
   }
 }
 
-void MethodNames::start(JavaVM* vm, jvmtiEnv* jvmti) {
+void MethodNames::start(JavaVM* vm, jvmtiEnv* jvmti, Describe describe) {
+  describe_ = std::move(describe);
   JNIEnv* env = nullptr;
   if (vm->GetEnv(reinterpret_cast<void**>(&env), JNI_VERSION_1_6) != JNI_OK) return;
   const auto set_serving = [this](bool serving) {
@@ -93,7 +82,7 @@ void MethodNames::start(JavaVM* vm, jvmtiEnv* jvmti) {
     JavaVMAttachArgs who{JNI_VERSION_1_6, const_cast<char*>(kThreadName), group};
     const track::Untracked untracked;
     if (vm->AttachCurrentThreadAsDaemon(reinterpret_cast<void**>(&own), &who) != JNI_OK) return give_up();
-    serve(jvmti, own);
+    serve(own);
     vm->DetachCurrentThread();
     set_serving(false);
   };
@@ -111,7 +100,7 @@ void MethodNames::stop() {
 void MethodNames::request(uintptr_t method) noexcept try {
   const std::lock_guard lock(mutex_);
   // A new place in a known method may be in a new version of it, so its lines are looked at again. The
-  // class of a twin's original may be in the midst of unloading, when some VMs crash at a question.
+  // class of a twin's original may be gone.
   const auto [known, is_new] = methods_.try_emplace(method);
   if (!is_new && (known->second.description.lines.empty() || known->second.has_twins)) return;
   queue_.push_back(method);
@@ -127,13 +116,14 @@ bool MethodNames::is_named(std::string_view class_or_function) const {
   return classes_and_functions_.contains(class_or_function);
 }
 
-void MethodNames::find_twins(jvmtiEnv* jvmti, jclass type, std::span<const jmethodID> methods) {
+void MethodNames::find_twins(jvmtiEnv* jvmti, jclass type, std::span<const jmethodID> methods,
+                             std::string_view code_source) {
   const std::string name = class_name(jvmti, type);
   if (!is_named(name)) return;
   for (jmethodID method : methods) {
     const std::string function = name + '.' + method_name(jvmti, method);
     if (!is_named(function)) continue;
-    const uint64_t fingerprint = describe_method(jvmti, type, method, function).fingerprint();
+    const uint64_t fingerprint = describe_method(jvmti, type, method, function, code_source).fingerprint();
     const std::lock_guard lock(mutex_);
     const auto original = original_by_fingerprint_.find(fingerprint);
     const auto twin = reinterpret_cast<uintptr_t>(method);
@@ -163,7 +153,8 @@ std::optional<track::JavaFrameName> MethodNames::find(track::JavaFrame frame) co
   if (known == methods_.end() || known->second.open_requests > 0) return std::nullopt;
   const MethodDescription& method = known->second.description;
   if (method.function.empty()) return std::nullopt;
-  return track::JavaFrameName{method.function, method.file, method.line_at(frame.position)};
+  return track::JavaFrameName{method.function, method.file, method.line_at(frame.position),
+                              method.code_source};
 }
 
 }  // namespace nmtx::jni

@@ -5,6 +5,7 @@
 #include <jvmti.h>
 
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -21,8 +22,10 @@ namespace nmtx::jni {
 
 class MethodNames {
  public:
-  // On a Java thread of a live VM. Only the first call acts.
-  void start(JavaVM* vm, jvmtiEnv* jvmti);
+  using Describe = std::function<MethodDescription(JNIEnv*, jmethodID)>;
+
+  // Call it once, on a Java thread of a live VM.
+  void start(JavaVM* vm, jvmtiEnv* jvmti, Describe describe);
 
   // Call it as the VM dies. HotSpot's exit waits 300 ms for an attached thread that is in native code.
   void stop();
@@ -32,7 +35,8 @@ class MethodNames {
 
   // A class that is loaded again, as by a redeploy, gets new ids, which would make new stacks without end. So
   // a method that reads the same as a named one becomes its twin. Call it as a class is prepared.
-  void find_twins(jvmtiEnv* jvmti, jclass type, std::span<const jmethodID> methods);
+  void find_twins(jvmtiEnv* jvmti, jclass type, std::span<const jmethodID> methods,
+                  std::string_view code_source);
 
   // Gives each twin's frame the id of its original. Safe inside a hook.
   void merge_twins(std::span<track::JavaFrame> frames) const noexcept;
@@ -49,7 +53,9 @@ class MethodNames {
 
   bool is_named(std::string_view class_or_function) const;
   void enter(uintptr_t method, MethodDescription latest);
-  void serve(jvmtiEnv* jvmti, JNIEnv* env);
+  void serve(JNIEnv* env);
+
+  Describe describe_;
 
   // Never held during a call into the VM, where a thread may be stopped for a pause, or for good.
   mutable std::mutex mutex_;

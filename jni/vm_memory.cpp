@@ -41,8 +41,30 @@ const void* vm_global_address(std::string_view type, std::string_view name) {
   return reinterpret_cast<const void*>(look_up("Struct", type, name, "Address").value_or(0));
 }
 
-VmField::VmField(std::string_view type, std::string_view name)
-    : offset_(look_up("Struct", type, name, "Offset")) {}
+std::optional<uintptr_t> vm_field_offset(std::string_view type, std::string_view name) {
+  return look_up("Struct", type, name, "Offset");
+}
+
+std::optional<uintptr_t> vm_type_size(std::string_view type) { return look_up("Type", type, "", "Size"); }
+
+uintptr_t VmLayout::offset(std::initializer_list<std::string_view> types, std::string_view field) {
+  for (const std::string_view type : types) {
+    if (const auto found = vm_field_offset(type, field)) return *found;
+  }
+  return need(std::nullopt);
+}
+
+uintptr_t VmLayout::pointer(std::string_view type, std::string_view field) {
+  const auto* address = static_cast<const uintptr_t*>(vm_global_address(type, field));
+  return need(address != nullptr && *address != 0 ? std::optional(*address) : std::nullopt);
+}
+
+uintptr_t VmLayout::need(std::optional<uintptr_t> value) {
+  if (!value) is_complete_ = false;
+  return value.value_or(0);
+}
+
+VmField::VmField(std::string_view type, std::string_view name) : offset_(vm_field_offset(type, name)) {}
 
 uintptr_t VmMemory::word_at(uintptr_t address) {
   uintptr_t word = 0;
@@ -55,7 +77,7 @@ uintptr_t VmMemory::global(std::string_view type, std::string_view name) {
 
 uintptr_t VmMemory::flag(std::string_view name) {
   for (const std::string_view type : {"JVMFlag", "Flag"}) {
-    const uintptr_t size = look_up("Type", type, "", "Size").value_or(0);
+    const uintptr_t size = vm_type_size(type).value_or(0);
     const uintptr_t first = global(type, "flags");
     const VmField name_field(type, "_name");
     for (uintptr_t i = 0, count = size != 0 ? global(type, "numFlags") : 0; i < count; i++) {

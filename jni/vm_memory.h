@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string_view>
 
@@ -11,6 +12,33 @@ namespace nmtx::jni {
 
 // Where a static field lies; null if this VM has no such field.
 const void* vm_global_address(std::string_view type, std::string_view name);
+
+// Nothing if this VM has no such field or type.
+std::optional<uintptr_t> vm_field_offset(std::string_view type, std::string_view name);
+std::optional<uintptr_t> vm_type_size(std::string_view type);
+
+// Only for memory that is known to be there.
+template <typename T>
+[[gnu::no_sanitize_address, gnu::no_sanitize_thread]] inline T vm_read(uintptr_t address) {
+  return *reinterpret_cast<const volatile T*>(address);
+}
+
+// Looks up parts of the VM's structures, and remembers whether one was missing.
+class VmLayout {
+ public:
+  // `types` are those that have had the field in one release or another.
+  uintptr_t offset(std::initializer_list<std::string_view> types, std::string_view field);
+  uintptr_t size(std::string_view type) { return need(vm_type_size(type)); }
+  // The value of a static field that is a pointer, and is set.
+  uintptr_t pointer(std::string_view type, std::string_view field);
+
+  bool is_complete() const { return is_complete_; }
+
+ private:
+  uintptr_t need(std::optional<uintptr_t> value);
+
+  bool is_complete_ = true;
+};
 
 // A field of one of the VM's structures.
 class VmField {

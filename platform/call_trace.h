@@ -10,6 +10,9 @@ namespace nmtx::platform {
 struct CallTraceRules {
   int oldest_safe_release = 0;  // 0 if every VM that exports the function is safe
   bool needs_context = false;   // the VM reads the ucontext without checking it for null
+  // Where HotSpot's call stub keeps its JavaCallWrapper, in words from the frame pointer. 0 where frames are
+  // not laid out as the tracker's own walk expects, which leaves AsyncGetCallTrace.
+  int call_wrapper_slot = 0;
 };
 
 // Those of this OS and CPU.

@@ -3,10 +3,12 @@
 namespace nmtx::platform {
 
 CallTraceRules call_trace_rules() noexcept {
-#ifdef __powerpc64__
+#if defined(__powerpc64__)
   return {.oldest_safe_release = 17, .needs_context = true};
+#elif defined(__aarch64__)
+  return {.call_wrapper_slot = -8};
 #else
-  return {};
+  return {.call_wrapper_slot = -6};
 #endif
 }
 

@@ -31,7 +31,11 @@ Frame native_frame(const StackTable::Frame& frame) {
 std::optional<Frame> java_frame(const FrameKey& key) {
   const auto name = track::host_runtime()->name_of({static_cast<int32_t>(key.detail), key.value});
   if (!name) return std::nullopt;
-  return Frame{FrameKind::Java, name->function, name->file, name->line};
+  return Frame{.kind = FrameKind::Java,
+               .function = name->function,
+               .file = name->file,
+               .line = name->line,
+               .code_source = name->code_source};
 }
 
 class Namer {

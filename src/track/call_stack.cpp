@@ -6,6 +6,7 @@
 #include "platform/base/immortal.h"
 #include "platform/base/word_cache.h"
 #include "platform/stack.h"
+#include "src/track/frame_choice.h"
 #include "src/track/health.h"
 #include "src/track/java_stack_cache.h"
 #include "src/track/stack_table.h"
@@ -28,73 +29,88 @@ const platform::Module* module_of(uintptr_t return_address) {
   });
 }
 
+bool is_generated(uintptr_t return_address) { return module_of(return_address) == nullptr; }
+
+constexpr const char* kNativeFramesLeftOut = "[native frames left out]";
+constexpr const char* kJavaFramesLeftOut = "[Java frames left out]";
+
+FrameKey note_key(const char* literal) { return {reinterpret_cast<uintptr_t>(literal)}; }
+
+// `note` stands for each run of frames that are not kept.
+template <typename KeyAt>
+void append_kept(const std::vector<bool>& kept, const char* note, KeyAt key_at, std::vector<FrameKey>& keys) {
+  for (size_t at = 0; at < kept.size(); at++) {
+    if (kept[at]) {
+      keys.push_back(key_at(at));
+    } else if (at == 0 || kept[at - 1]) {
+      keys.push_back(note_key(note));
+    }
+  }
+}
+
 }  // namespace
 
 StackTable& stack_table() noexcept { return base::immortal<StackTable>(); }
 
-CallStack::CallStack(const Run& run, const StackStart& start) {
-  constexpr size_t kOwnFrames = 16;
-  const size_t depth = run.settings.stack_depth;
-  native_.resize(depth + kOwnFrames, boost::container::default_init);
-  platform::StackCursor last = start.cursor;
-  native_.resize(platform::capture_stack_from(last, start.pc, {native_.data(), native_.size()}));
+CallStack::CallStack(const Run& run, const StackStart& start, uint64_t bytes)
+    : depth_(run.settings.stack_depth) {
+  platform::StackCursor last = take_native_frames(start);
 
   // A walk that goes on through generated code, as by a back chain, is cut there: Java frames take over.
-  const auto generated = std::ranges::find_if(native_, [](uintptr_t pc) { return module_of(pc) == nullptr; });
+  const auto generated = std::ranges::find_if(native_, is_generated);
   const bool reached_generated_code = generated != native_.end();
   if (native_.end() - generated != 1) last = {};
   native_.erase(generated, native_.end());
-  const bool reached_thread_start = !reached_generated_code && native_.size() < depth &&
+  const bool reached_thread_start = !reached_generated_code && note_ == nullptr &&
                                     module_of(native_.back())->role == platform::ModuleRole::LanguageRuntime;
 
   HostRuntime* runtime = host_runtime();
-  if (runtime != nullptr && !reached_thread_start) take_java_frames(*runtime, run, last);
+  if (runtime != nullptr && !reached_thread_start) take_java_frames(*runtime, run, last, bytes);
   if (reached_generated_code && java_.empty() && note_ == nullptr) note_ = "[generated code]";
-  fit(depth);
 }
 
-void CallStack::take_java_frames(HostRuntime& runtime, const Run& run,
-                                 const platform::StackCursor& generated) {
-  // What is ignored must not depend on how much of the stack is kept.
-  constexpr size_t kFilteredDepth = 256;
-  const bool filtered = run.filter.names_java_methods();
-  java_.resize(run.settings.stack_depth + (filtered ? kFilteredDepth : 0), boost::container::default_init);
-  const HashedJavaStack taken = take_java_stack(runtime, generated, {java_.data(), java_.size()});
-  java_.resize(taken.depth);
+platform::StackCursor CallStack::take_native_frames(const StackStart& start) {
+  // A walk that fills its room is made again with more, since the outermost frames are wanted too.
+  constexpr size_t kGrowth = 8;
+  constexpr size_t kDeepest = kRoom * kGrowth * kGrowth * kGrowth;
+  for (size_t room = kRoom;; room *= kGrowth) {
+    native_.resize(room, boost::container::default_init);
+    platform::StackCursor last = start.cursor;
+    native_.resize(platform::capture_stack_from(last, start.pc, {native_.data(), native_.size()}));
+    constexpr size_t kOwnFrames = 16;  // the portable walk spends some of the room on them
+    if (native_.size() + kOwnFrames < room || std::ranges::any_of(native_, is_generated)) return last;
+    if (room == kDeepest || (depth_ < kLeastDepthForBothEnds && native_.size() >= depth_)) {
+      note_ = kNativeFramesLeftOut;
+      return last;
+    }
+    native_.clear();
+  }
+}
+
+void CallStack::take_java_frames(HostRuntime& runtime, const Run& run, const platform::StackCursor& generated,
+                                 uint64_t bytes) {
+  const HashedJavaStack taken = take_java_stack(runtime, generated, java_, bytes);
   java_hash_ = base::mix(taken.hash, run.number);  // each run has its own filter
-  note_ = taken.failure;
-  if (taken.failure != nullptr) count(Event::JavaStackUnavailable);
-  if (filtered) apply_java_rules(runtime);
+  if (taken.failure != nullptr || !java_.empty()) note_ = taken.failure;
+  if (taken.failure != nullptr && java_.empty()) count(Event::JavaStackUnavailable);
+  if (run.filter.names_java_methods()) apply_java_rules(runtime);
 }
 
 void CallStack::apply_java_rules(const HostRuntime& runtime) {
-  const auto outermost_allocator = std::find_if(java_.rbegin(), java_.rend(), [&](const JavaFrame& frame) {
-    return runtime.rule_for(frame.method).allocates;
-  });
-  if (outermost_allocator != java_.rend()) {
-    java_.erase(java_.begin(), outermost_allocator.base());
+  // Each frame is looked at, so that each pattern that matches one is known to.
+  auto past_allocators = java_.begin();
+  for (auto frame = java_.begin(); frame != java_.end(); ++frame) {
+    if (runtime.rule_for(frame->method).allocates) past_allocators = frame + 1;
+  }
+  if (past_allocators != java_.begin()) {
+    java_.erase(java_.begin(), past_allocators);
     native_.clear();
   }
   ignored_ = !java_.empty() && runtime.rule_for(java_.front().method).ignored;
 }
 
-// Keeps the innermost frames, but does not let deep native recursion crowd out all of the Java ones.
-void CallStack::fit(size_t depth) {
-  constexpr size_t kWorthSharing = 16;
-  const size_t native_room = depth - (depth >= kWorthSharing ? std::min(java_.size(), depth / 4) : 0);
-  if (native_.size() > native_room && native_room < depth) {
-    native_.resize(native_room - 1);
-    note_ = "[native frames left out]";
-  }
-  if (native_.size() >= depth) {
-    native_.resize(depth);
-    note_ = nullptr;
-  }
-  java_.resize(std::min(java_.size(), depth - native_.size() - (note_ != nullptr ? 1 : 0)));
-}
-
 StackId CallStack::intern() const {
-  uint64_t hash = base::hash_of(native_.size(), note_, java_.size(), java_hash_);
+  uint64_t hash = base::hash_of(native_.size(), note_, java_.size(), java_hash_, depth_);
   for (const uintptr_t pc : native_) hash = extend_stack_hash(hash, pc);
   hash = base::mix(hash, 0) | uint64_t{1} << 63;
   return static_cast<StackId>(known_stacks.find_or(hash, [&] {
@@ -105,15 +121,23 @@ StackId CallStack::intern() const {
 }
 
 StackId CallStack::intern_frames() const {
+  std::vector<const void*> sources(java_.size());
+  std::ranges::transform(java_, sources.begin(),
+                         [](const JavaFrame& frame) { return host_runtime()->code_source_of(frame.method); });
+  const FrameChoice kept = choose_frames(native_.size(), sources, depth_, note_ != nullptr);
+
   std::vector<FrameKey> keys;
-  keys.reserve(native_.size() + java_.size() + 1);
-  for (const uintptr_t pc : native_) {
-    if (const platform::Module* module = module_of(pc))
-      keys.push_back({pc, module->id, FrameKey::Kind::Native});
-  }
-  if (note_ != nullptr) keys.push_back({reinterpret_cast<uintptr_t>(note_)});
-  for (const JavaFrame& frame : java_)
-    keys.push_back({frame.method, static_cast<uint32_t>(frame.position), FrameKey::Kind::Java});
+  const auto native_key = [&](size_t at) {
+    const platform::Module* module = module_of(native_[at]);
+    return module != nullptr ? FrameKey{native_[at], module->id, FrameKey::Kind::Native}
+                             : note_key(kNativeFramesLeftOut);
+  };
+  const auto java_key = [&](size_t at) {
+    return FrameKey{java_[at].method, static_cast<uint32_t>(java_[at].position), FrameKey::Kind::Java};
+  };
+  append_kept(kept.native, kNativeFramesLeftOut, native_key, keys);
+  append_kept(kept.java, kJavaFramesLeftOut, java_key, keys);
+  if (note_ != nullptr && keys.size() < depth_) keys.push_back(note_key(note_));
   return stack_table().intern(keys, [](const FrameKey& key) {
     if (key.kind == FrameKey::Kind::Java) host_runtime()->keep_name_of(key.value);
   });

@@ -13,31 +13,35 @@
 
 namespace nmtx::track {
 
-// It may throw bad_alloc, when NMTStackDepth is too large for its own room.
+// It may throw bad_alloc, when the stack is too deep for its own room.
 class CallStack {
  public:
-  CallStack(const Run& run, const StackStart& start);
+  // `bytes` is the size of what is being allocated.
+  CallStack(const Run& run, const StackStart& start, uint64_t bytes = 0);
 
   // True if the top Java frame, once allocator methods are stripped, is an ignored method.
   bool is_ignored() const { return ignored_; }
 
+  // Stores at most NMTStackDepth frames.
   StackId intern() const;
 
  private:
-  // Room for the default depth and some slack: the thread may have little stack.
+  // Deeper stacks go on the heap: the thread may have little stack.
   static constexpr size_t kRoom = 80;
   template <typename T>
   using Buffer = boost::container::small_vector<T, kRoom>;
 
-  void take_java_frames(HostRuntime& runtime, const Run& run, const platform::StackCursor& generated);
+  platform::StackCursor take_native_frames(const StackStart& start);
+  void take_java_frames(HostRuntime& runtime, const Run& run, const platform::StackCursor& generated,
+                        uint64_t bytes);
   void apply_java_rules(const HostRuntime& runtime);
-  void fit(size_t depth);
   StackId intern_frames() const;
 
   Buffer<uintptr_t> native_;
   Buffer<JavaFrame> java_;
   uint64_t java_hash_ = 0;      // of the frames as they were taken
-  const char* note_ = nullptr;  // stands between the two
+  const char* note_ = nullptr;  // says why the stack ends where it does
+  uint32_t depth_;
   bool ignored_ = false;
 };
 

@@ -1,9 +1,9 @@
 // What the tracker needs from a virtual machine in the process. jni/ supplies it for the JVM.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string_view>
 
 #include "platform/modules.h"
@@ -32,15 +32,20 @@ struct JavaFrame {
   uintptr_t method;
 };
 
+// Innermost first. It grows on the heap, so a deep stack takes none of the thread's.
+using JavaFrames = boost::container::small_vector_base<JavaFrame>;
+
 struct JavaStack {
-  size_t depth = 0;
-  const char* failure = nullptr;  // a literal in square brackets, if there are frames that cannot be had
+  // A literal in square brackets, if there are frames that cannot be had beyond those that were taken.
+  const char* failure = nullptr;
+  bool depends_on_size = false;  // a larger allocation might get other frames here
 };
 
 struct JavaFrameName {
-  std::string_view function;  // pooled, like `file`
+  std::string_view function;  // pooled, like `file` and `code_source`
   std::string_view file;
   uint32_t line = 0;
+  std::string_view code_source;
 };
 
 class HostRuntime {
@@ -50,7 +55,10 @@ class HostRuntime {
   // These run inside hooks.
   virtual bool is_vm(const platform::Module& module) const noexcept = 0;
   virtual VmFunction classify(std::string_view mangled, SiteKind kind) const noexcept = 0;
-  virtual JavaStack capture(std::span<JavaFrame> frames) noexcept = 0;
+  // Puts the calling thread's whole stack into the empty `frames`, for an allocation of `bytes`.
+  virtual JavaStack capture(JavaFrames& frames, uint64_t bytes) noexcept = 0;
+  // Equal for the methods of one jar or folder. Null for the JDK's, and if it is not known.
+  virtual const void* code_source_of(uintptr_t method) const noexcept = 0;
   virtual FunctionRule rule_for(uintptr_t method) const noexcept = 0;
   // A stack now holds this method, so its name must be secured before its class can be unloaded.
   virtual void keep_name_of(uintptr_t method) noexcept = 0;

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <bit>
 #include <cstring>
+#include <span>
 
 #include "platform/coarse_clock.h"
 #include "platform/stack.h"
@@ -29,9 +30,9 @@ bool leads_the_same_way(uintptr_t before, uintptr_t now) {
   return before == now || !(could_lead_a_walk(before) || could_lead_a_walk(now));
 }
 
-HashedJavaStack ask(HostRuntime& runtime, std::span<JavaFrame> frames) {
-  HashedJavaStack taken{runtime.capture(frames)};
-  for (const JavaFrame& frame : frames.first(taken.depth)) {
+HashedJavaStack ask(HostRuntime& runtime, JavaFrames& frames, uint64_t bytes) {
+  HashedJavaStack taken{runtime.capture(frames, bytes)};
+  for (const JavaFrame& frame : frames) {
     const uint64_t position = static_cast<uint32_t>(frame.position);
     taken.hash = extend_stack_hash(taken.hash, frame.method ^ std::rotl(position, 47));
   }
@@ -39,8 +40,8 @@ HashedJavaStack ask(HostRuntime& runtime, std::span<JavaFrame> frames) {
 }
 
 struct Entry {
-  bool holds(const platform::StackCursor& start, Words stack, size_t wanted) const {
-    if (start.sp != cursor.sp || start.pc != cursor.pc || stack.size() != word_count || wanted != room ||
+  bool holds(const platform::StackCursor& start, Words stack) const {
+    if (start.sp != cursor.sp || start.pc != cursor.pc || stack.size() != word_count ||
         !leads_the_same_way(cursor.fp, start.fp)) {
       return false;
     }
@@ -59,7 +60,7 @@ struct Entry {
   int64_t taken_ms = 0;
   platform::StackCursor cursor;
   size_t word_count = 0;
-  size_t room = 0;
+  size_t depth = 0;
   HashedJavaStack taken;
   std::array<uintptr_t, kMaxWords> words{};
   std::array<JavaFrame, kMaxFrames> frames{};
@@ -74,42 +75,49 @@ Entry& own_entry() {
   return entries[this_thread.java_stack_slot - 1];
 }
 
+bool make_room(JavaFrames& frames, size_t depth) noexcept try {
+  frames.resize(depth, boost::container::default_init);
+  return true;
+} catch (const std::bad_alloc&) {
+  return false;
+}
+
 HashedJavaStack take_through(Entry& entry, HostRuntime& runtime, const platform::StackCursor& start,
-                             Words stack, std::span<JavaFrame> frames) {
+                             Words stack, JavaFrames& frames, uint64_t bytes) {
   const int64_t now = platform::coarse_ms();
   const bool is_fresh = now - entry.taken_ms < kLifeMs;
-  if (is_fresh && entry.holds(start, stack, frames.size())) {
-    std::copy_n(entry.frames.begin(), entry.taken.depth, frames.begin());
+  if (is_fresh && entry.holds(start, stack) && make_room(frames, entry.depth)) {
+    std::copy_n(entry.frames.begin(), entry.depth, frames.begin());
     return entry.taken;
   }
-  const HashedJavaStack taken = ask(runtime, frames);
+  const HashedJavaStack taken = ask(runtime, frames, bytes);
+  const bool can_be_kept = !frames.empty() && frames.size() <= kMaxFrames && !taken.depends_on_size;
   // A thread that seldom takes a stack would make the entry resident for nothing.
-  const bool is_worth_keeping = taken.depth != 0 && (is_fresh || entry.word_count != 0);
+  const bool is_worth_keeping = can_be_kept && (is_fresh || entry.word_count != 0);
   entry.taken_ms = now;
   entry.cursor = is_worth_keeping ? start : platform::StackCursor();
   if (!is_worth_keeping) return taken;
   address_space.mark(start.sp, start.sp + stack.size_bytes());
   entry.word_count = stack.size();
-  entry.room = frames.size();
+  entry.depth = frames.size();
   entry.taken = taken;
   std::ranges::copy(stack, entry.words.begin());
-  std::copy_n(frames.begin(), taken.depth, entry.frames.begin());
+  std::copy(frames.begin(), frames.end(), entry.frames.begin());
   return taken;
 }
 
 }  // namespace
 
 HashedJavaStack take_java_stack(HostRuntime& runtime, const platform::StackCursor& generated,
-                                std::span<JavaFrame> frames) noexcept {
+                                JavaFrames& frames, uint64_t bytes) noexcept {
   const size_t words = (reinterpret_cast<uintptr_t>(&this_thread) - generated.sp) / sizeof(uintptr_t);
-  if (!platform::kStacksCanBeCompared || words > kMaxWords || frames.size() > kMaxFrames ||
-      !address_space.may_be_in_use(generated.pc)) {
-    return ask(runtime, frames);
+  if (!platform::kStacksCanBeCompared || words > kMaxWords || !address_space.may_be_in_use(generated.pc)) {
+    return ask(runtime, frames, bytes);
   }
   Entry& entry = own_entry();
-  if (entry.busy.exchange(true, std::memory_order_acquire)) return ask(runtime, frames);
+  if (entry.busy.exchange(true, std::memory_order_acquire)) return ask(runtime, frames, bytes);
   const Words stack(reinterpret_cast<const uintptr_t*>(generated.sp), words);
-  const HashedJavaStack taken = take_through(entry, runtime, generated, stack, frames);
+  const HashedJavaStack taken = take_through(entry, runtime, generated, stack, frames, bytes);
   entry.busy.store(false, std::memory_order_release);
   return taken;
 }

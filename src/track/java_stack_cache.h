@@ -6,8 +6,6 @@
 // or a class is unloaded and another takes its very place, which the short life of an entry rules out.
 #pragma once
 
-#include <span>
-
 #include "platform/base/hash.h"
 #include "platform/stack_cursor.h"
 #include "src/track/host_runtime.h"
@@ -26,6 +24,6 @@ struct HashedJavaStack : JavaStack {
 // As HostRuntime::capture. `generated` is the innermost frame of generated code, or all zeros if it is
 // unknown.
 HashedJavaStack take_java_stack(HostRuntime& runtime, const platform::StackCursor& generated,
-                                std::span<JavaFrame> frames) noexcept;
+                                JavaFrames& frames, uint64_t bytes) noexcept;
 
 }  // namespace nmtx::track

@@ -11,11 +11,14 @@ LAUNCH_MECHANISMS = ["FORK", "VFORK", *(["POSIX_SPAWN"] if jdk.VERSION >= 11 els
 
 
 class HazardCase(harness.TestCase):
+    ENVIRONMENT: dict[str, str] = {}
+
     def hazards(self, flags=(), jvm=(), way="agent"):
         flags = [EVERY_STACK, *flags]
         command = harness.java_command("Hazards", flags=flags if way == "agent" else None, jvm=[*jdk.CHECKED, *jvm],
                                        classpath=[jdk.CLASSES, jdk.JAR])
-        process = self.start([harness.NMTX, "run", *flags, "--", *command] if way == "run" else command)
+        process = self.start([harness.NMTX, "run", *flags, "--", *command] if way == "run" else command,
+                             self.ENVIRONMENT)
         process.expect("READY")
         if way == "attach":
             process.ask("attach", *flags)
@@ -72,6 +75,9 @@ class Launching(HazardCase):
 
 
 class Classes(HazardCase):
+    # What a frame may show instead of its name or line, as patterns. This one matches nothing.
+    UNLOADED = OBSOLETE = NO_LINE = "(?!)"
+
     def test_a_leak_keeps_the_name_of_its_unloaded_class(self):
         jvm = self.hazards()
         self.answer(jvm, "load 77")
@@ -89,7 +95,7 @@ class Classes(HazardCase):
         sites = jvm.json("detail", "owner=libheap.so", "threshold=0")["sites"]
         self.assertEqual(sum(site["bytes"] for site in sites), sum(numbers))
         for site in sites:
-            self.assertRegex(" ".join(site["frames"]), rf"Number{site['bytes']:06}\.accept|method of an unloaded")
+            self.assertRegex(" ".join(site["frames"]), rf"Number{site['bytes']:06}\.accept|{self.UNLOADED}")
         self.assert_ends_well(jvm)
 
     def test_a_class_that_is_loaded_again_and_again_makes_no_new_stacks(self):
@@ -124,13 +130,25 @@ class Classes(HazardCase):
         self.assertEqual(set(kept), {1, 2, 3})
         for size in (1, 3):
             self.assertIn("Hazards$Version1.run", kept[size])
-        # The VM either ends its walk at an obsolete method or gives it no id.
-        self.assertRegex(kept[2], r"Lambda\S*\.run($| \[Java method of an unloaded or redefined class\] Hazards.redef)")
+        line = self.line_of("      work.run();")
+        self.assertRegex(kept[2], rf"Lambda\S*\.run( \S*Version1.run\(Hazards.java:{line}\) Hazards.redef|{self.OBSOLETE})")
 
     def test_a_redefined_method_gets_no_line_from_its_old_version(self):
+        line = self.line_of("requireNonNull(work)")
+        self.assertRegex(self.kept_after_redefinitions(1)[3], rf"Version1.run(\(Hazards.java:{line}\)|{self.NO_LINE}) ")
+
+    def line_of(self, code):
         source = (harness.ROOT / "tests/java/programs/Hazards.java").read_text()
-        line = source[:source.index("requireNonNull(work)")].count("\n") + 1
-        self.assertRegex(self.kept_after_redefinitions(1)[3], rf"Version1.run(\(Hazards.java(:{line})?\))? ")
+        return source[:source.index(code)].count("\n") + 1
+
+
+class ClassesByCallTrace(Classes):
+    """The same where the VM's structures are not known, and names come later through JVMTI."""
+    ENVIRONMENT = {"NMTX_HIDE_VM_SYMBOLS": "gHotSpotVMStructs"}
+    UNLOADED = "method of an unloaded"
+    # The VM either ends its walk at an obsolete method or gives it no id.
+    OBSOLETE = r"$| \[Java method of an unloaded or redefined class\] Hazards.redef"
+    NO_LINE = r"(\(Hazards.java\))?"
 
 
 class Exiting(HazardCase):

@@ -102,8 +102,9 @@ class Host(timelines.TestCase):
         self.assertEqual([harness.named(run["owners"], "Unsafe")["malloc_bytes"] // MIB for run in runs], [40, 40])
 
     def test_no_thread_stays_attached_to_a_dead_vm(self):
-        """HotSpot would wait 300 ms for it."""
-        jvm = self.start(harness.java_command("Timeline", "spike", jvm=[f"-agentpath:{PROGRAMS}/liblast_agent.so"]))
+        """HotSpot would wait 300 ms for it. There is one where frames come from AsyncGetCallTrace."""
+        jvm = self.start(harness.java_command("Timeline", "spike", jvm=[f"-agentpath:{PROGRAMS}/liblast_agent.so"]),
+                         {"NMTX_HIDE_VM_SYMBOLS": "gHotSpotVMStructs"})
         jvm.expect("READY")
         wait_until(lambda: "nmtx names" in thread_names(jvm.pid), "the naming thread")
         jvm.popen.stdin.close()

@@ -110,6 +110,7 @@ void fields(Is<Frame> auto& it, auto&& field) {
   field(4, it.line);
   field(5, it.module);
   field(6, it.address);
+  field(7, it.code_source);
 }
 
 void fields(Is<StackNode> auto& it, auto&& field) {

@@ -113,7 +113,7 @@ public final class Hazards {
     return plugin;
   }
 
-  /** Returns how many classes it has unloaded. The tracker holds one for as long as it takes to read a name. */
+  /** Returns how many classes it has unloaded. The tracker may hold one while it reads a name. */
   private static int unload() {
     List<WeakReference<Class<?>>> classes = new ArrayList<>();
     PLUGINS.forEach(plugin -> classes.add(new WeakReference<>(plugin.getClass())));
