@@ -1,59 +1,37 @@
-// Where the C library's malloc keeps its memory. Nothing here takes the allocator's locks, except the trim.
+// What is known of the process's malloc.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "platform/memory_map.h"
+#include "platform/base/pages.h"
 
 namespace nmtx::platform {
-
-// Copies this process's memory from an address into a buffer. False if it cannot, or would rather not.
-using Peek = std::function<bool(uintptr_t address, std::span<std::byte> into)>;
-
-// A range that holds nothing but malloc's chunks, end to end.
-struct MallocHeap {
-  uintptr_t start = 0;
-  uintptr_t end = 0;
-  uintptr_t first_chunk = 0;
-  uintptr_t arena = 0;  // equal for the heaps of one arena
-};
-
-struct Chunk {
-  uintptr_t start = 0;
-  uintptr_t end = 0;
-  bool in_use = false;  // one that waits in a cache for its next use is not
-};
 
 // The library that stands in for the C library's malloc, such as "libjemalloc.so.2"; or "". The first call
 // takes the loader's lock.
 std::string_view replacement_allocator() noexcept;
 
-// False if the layout of the C library's heaps is unknown. Then the functions below find none.
-bool malloc_layout_is_known() noexcept;
+// How a cached chunk points to the next. glibc scrambles the link from 2.32 on, and so does RHEL 8's 2.28.
+enum class Links : uint8_t { Plain, Scrambled, Either };
 
-// The heaps that start in [start, end), a part of `mapping`, by rising address.
-std::vector<MallocHeap> malloc_heaps_in(const Mapping& mapping, uintptr_t start, uintptr_t end,
-                                        const Peek& peek);
+// What a HeapReader must be told. The rest it learns from the heaps themselves.
+struct MallocLayout {
+  Links links = Links::Either;   // which is slower to read
+  base::AddressRange libc_data;  // the main arena lies somewhere in it
+  uintptr_t page_size = 0;
+};
 
-// The chunk that starts at `address`. Nothing if there is none, as when the heap has changed under the
-// reader.
-std::optional<Chunk> chunk_at(const MallocHeap& heap, uintptr_t address, const Peek& peek);
+struct CheckedLayout {
+  std::optional<MallocLayout> layout;  // nothing if the heaps cannot be read
+  std::string_view fault;              // why not; empty on a system whose heaps never can
+};
 
-// The same for a chunk that malloc mapped by itself, outside any heap.
-std::optional<Chunk> mapped_chunk_at(uintptr_t address, const Peek& peek);
-
-// The least that a live block takes up, with its header and padding.
-Chunk chunk_around(uintptr_t block, uint64_t requested) noexcept;
-
-// Whether a header that suits this chunk of a heap stands at its start.
-bool has_header(const Chunk& chunk, const Peek& peek);
+// The first call takes the loader's lock, and checks the layout against a few small blocks. Make it on a
+// thread of the host's, since a thread's first malloc may reserve an arena.
+CheckedLayout malloc_layout() noexcept;
 
 struct AllocatorTotals {
   int64_t in_use_bytes = 0;

@@ -20,17 +20,7 @@ std::string_view replacement_allocator() noexcept {
   return name;
 }
 
-bool malloc_layout_is_known() noexcept { return false; }
-
-std::vector<MallocHeap> malloc_heaps_in(const Mapping&, uintptr_t, uintptr_t, const Peek&) { return {}; }
-
-std::optional<Chunk> chunk_at(const MallocHeap&, uintptr_t, const Peek&) { return std::nullopt; }
-
-std::optional<Chunk> mapped_chunk_at(uintptr_t, const Peek&) { return std::nullopt; }
-
-Chunk chunk_around(uintptr_t block, uint64_t requested) noexcept { return {block, block + requested, true}; }
-
-bool has_header(const Chunk&, const Peek&) { return false; }
+CheckedLayout malloc_layout() noexcept { return {}; }
 
 std::optional<AllocatorTotals> allocator_totals() noexcept {
   const AllocatorTotals totals = aix::system::malloc_totals();

@@ -9,6 +9,7 @@
 #include "platform/control_socket.h"
 #include "platform/files.h"
 #include "platform/idle_pages.h"
+#include "platform/malloc_heaps.h"
 #include "src/control/malloc_limit.h"
 #include "src/control/server.h"
 #include "src/control/timeline/service.h"
@@ -102,6 +103,7 @@ void start(const Flags& flags, Arrival arrival, const std::function<void()>& cat
   } catch (const std::exception& error) {
     track::report_degraded("older threads", track::reason_of(error));
   }
+  platform::malloc_layout();  // checked here, where the thread has an arena already
   if (catch_up) catch_up();
   runtime().print_statistics = flags.print_statistics;
   timeline::start(flags, arrival == Arrival::WithVm);

@@ -1,4 +1,5 @@
 """Holds `resident` against a native program whose pages are known."""
+import mmap
 import os
 import unittest
 
@@ -33,6 +34,51 @@ class Resident(harness.TestCase):
             with self.subTest(action):
                 self.assert_gains(self.pages(), action, 100, **gains)
 
+    def tuned(self, tunables):
+        return self.pages(env={"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{each}" for each in tunables.split())})
+
+    def test_free_memory_is_found_whatever_the_tunables(self):
+        for tunables in ("hugetlb=1", "hugetlb=2", "hugetlb=2 arena_max=1", "top_pad=100000000", "tcache_count=0 mxfast=0"):
+            with self.subTest(tunables):
+                program = self.tuned(tunables)
+                program.do("fragments", 50)
+                program.do("main-fragments", 50)
+                after = program.json("resident")
+                # With one arena, the second takes what the first has freed.
+                self.assertGreater(held(after, "allocator_free"), (48 if "arena_max" in tunables else 98) * MIB)
+                self.assertLess(held(after, "malloc") + held(after, "before_tracking"), 2 * MIB)
+                self.assertLess(held(after, "unexplained"), MIB)
+                self.assertEqual((after["missing"], program.json("statistics")["degraded"]), ([], []))
+
+    def test_a_large_thread_cache_is_free_memory(self):
+        self.assert_gains(self.tuned("tcache_count=65535"), "cross-frees", 25, allocator_free=26)
+
+    def test_small_blocks_with_a_mapping_each_own_their_pages(self):
+        self.assert_gains(self.tuned("mmap_threshold=0 top_pad=0"), "small-blocks", 10,
+                          malloc=10 * mmap.PAGESIZE / 1000)
+
+    def test_the_main_arena_is_followed_out_of_the_data_segment(self):
+        program = self.pages()
+        program.do("block-break")
+        self.assert_gains(program, "main-fragments", 50, allocator_free=50)
+        self.assert_gains(program, "raw-mmap", 20, unexplained=20)
+
+    def test_what_the_program_takes_with_sbrk_is_not_free(self):
+        program = self.pages()
+        self.assert_gains(program, "own-break", 30, unexplained=30)
+        self.assert_gains(program, "main-fragments", 20, allocator_free=20)
+
+    def test_an_unknown_layout_gives_no_figure_for_free_memory(self):
+        libc = self.scratch() / "libc.so.6"
+        libc.symlink_to(harness.WORKLOADS / "libother_layout.so")
+        program = self.pages(env={"LD_PRELOAD": str(libc)})
+        [degraded] = program.json("statistics")["degraded"]
+        self.assertIn("is unknown, since this C library's blocks", degraded["reason"])
+        ledger = self.assert_gains(program, "fragments", 50, unexplained=50)
+        self.assertEqual(held(ledger, "allocator_free"), 0)
+        self.assertIn(degraded["reason"], ledger["missing"][0])
+        self.assertIn(ledger["missing"][0], program.json("diagnose")["notes"])
+
     def test_chunk_overhead_is_shown(self):
         ledger = self.assert_gains(self.pages(), "tiny-blocks", 20, malloc=40)
         row = next(row for row in ledger["rows"] if row["kind"] == "malloc")
@@ -44,11 +90,15 @@ class Resident(harness.TestCase):
         self.assert_gains(program, "fork", 0)
 
     def test_a_heap_that_changes_during_the_reading_is_still_explained(self):
-        program = self.pages()
-        program.do("churn", 2)
-        for _ in range(20):
-            ledger = program.json("resident")
-            self.assertLess(held(ledger, "unexplained") + held(ledger, "before_tracking"), 4 * MIB)
+        for tunables in ("", "hugetlb=2 arena_max=1"):
+            with self.subTest(tunables):
+                program = self.tuned(tunables)
+                program.do("churn", 2)
+                for _ in range(20):
+                    ledger = program.json("resident")
+                    unseen = sum(row["bytes"] for row in ledger["rows"] if row["owner"] == "(unseen calls)")
+                    self.assertLess(held(ledger, "unexplained") + held(ledger, "before_tracking") + unseen, 4 * MIB)
+                program.finish()
 
     def test_taking_ledgers_is_no_growth(self):
         program = self.pages()

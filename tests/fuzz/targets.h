@@ -20,6 +20,7 @@ void elf(std::string_view input);
 void unwind(std::string_view input);
 void xcoff(std::string_view input);
 void traceback(std::string_view input);
+void malloc_heaps(std::string_view input);
 
 struct Target {
   std::string_view name;
@@ -33,7 +34,7 @@ inline constexpr Target kTargets[] = {
     {"smaps", smaps},         {"cgroup", cgroup},
     {"tcp_table", tcp_table}, {"elf", elf},
     {"unwind", unwind},       {"xcoff", xcoff},
-    {"traceback", traceback},
+    {"traceback", traceback}, {"malloc_heaps", malloc_heaps},
 };
 
 inline void require(bool holds, const char* promise) {

@@ -24,6 +24,7 @@
 #include "platform/foreign_process.h"
 #include "platform/interpose.h"
 #include "platform/malloc_heaps.h"
+#include "platform/memory_map.h"
 #include "platform/modules.h"
 #include "platform/process.h"
 #include "platform/stack.h"
@@ -182,7 +183,9 @@ Result check_heap_pages(Library) {
 }
 
 Result check_allocator(Library) {
-  if (platform::malloc_layout_is_known()) return works("its heaps can be read");
+  const platform::CheckedLayout checked = platform::malloc_layout();
+  if (checked.layout) return works("its heaps can be read");
+  if (!checked.fault.empty()) return unknown(std::string(checked.fault));
   const std::optional<platform::AllocatorTotals> before = platform::allocator_totals();
   if (!before) return unknown("it gives no figures");
   std::string block(kBlockSize, 'x');

@@ -93,7 +93,8 @@ void Claims::claim_regions(const Snapshot& books) {
       const bool of_vm = kind != Kind::Mmap && kind != Kind::File;
       claim.row = &tally_.row(kind, of_vm ? account->category : name, account->owner);
     } else {
-      claim.row = &tally_.row(Kind::BeforeTracking, "mappings");
+      // Its account is newer than the snapshot.
+      claim.row = &tally_.row(Kind::Mmap, "mappings made during the reading");
     }
     layers_[kRegions].push_back(claim);
   }
@@ -144,8 +145,7 @@ Row& Claims::file_row(const platform::Mapping& mapping, const Claim* claim) cons
   if (claim != nullptr) {
     const Kind kind = claim->row->kind;
     // The VM maps its archive into its own regions, and the kernel shows shared anonymous memory as a file.
-    if (kind != Kind::File && (!claim->file_backed || (kind != Kind::Mmap && kind != Kind::BeforeTracking)))
-      return *claim->row;
+    if (kind != Kind::File && (!claim->file_backed || kind != Kind::Mmap)) return *claim->row;
   }
   return tally_.row(Kind::File, std::string(mapping.name) + (mapping.deleted ? " (deleted)" : ""),
                     claim != nullptr ? claim->row->owner : "");

@@ -31,22 +31,28 @@ void ForeignHeap::charge_gap(ResidentPages& pages, uintptr_t start, uintptr_t en
   tally_.charge(other, pages.bytes_in(start, end));
 }
 
-void ForeignHeap::finish() {
+void ForeignHeap::finish(UnseenBlocks& unseen) {
   int64_t left = newer_.bytes + older_.bytes;
   if (left == 0) return;
-  const auto move = [&](Kind kind, std::string_view name, int64_t most) {
+  const auto take = [&left](int64_t most) {
     const int64_t bytes = std::clamp<int64_t>(most, 0, left);
-    tally_.row(kind, name, platform::replacement_allocator()).bytes += bytes;
     left -= bytes;
+    return bytes;
   };
-  const std::string_view name = allocator_ != nullptr ? allocator_->name() : "free memory and overhead";
+  const std::string_view owner = platform::replacement_allocator();
+  Row& idle = tally_.row(Kind::AllocatorFree,
+                         allocator_ != nullptr ? allocator_->name() : "free memory and overhead", owner);
   if (const auto figures = allocator_ != nullptr ? allocator_->figures() : std::nullopt) {
-    move(Kind::AllocatorFree, name, figures->idle_bytes);
-    move(Kind::BeforeTracking, kUnseenBlocks, figures->live_bytes - seen_bytes_);
+    idle.bytes += take(figures->idle_bytes);
+    const int64_t in_use = std::max<int64_t>(0, figures->live_bytes - seen_bytes_);
+    unseen.charge_foreign({in_use, take(in_use)}, unseen.old_row(owner), unseen.new_row());
     tally_.unexplained().bytes += left;
   } else {
-    move(Kind::AllocatorFree, name, attached_ ? newer_.bytes : left);
-    move(Kind::BeforeTracking, "older blocks and mappings, or free in the allocator", left);
+    idle.bytes += take(attached_ ? newer_.bytes : left);
+    unseen.charge_foreign(
+        {left, left},
+        tally_.row(Kind::BeforeTracking, "older blocks and mappings, or free in the allocator", owner),
+        tally_.row(Kind::Unexplained, "in mappings older than tracking: unknown whether free or in use"));
   }
 }
 

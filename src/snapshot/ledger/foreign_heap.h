@@ -11,6 +11,7 @@
 #include "platform/other_allocator.h"
 #include "src/snapshot/ledger/resident_pages.h"
 #include "src/snapshot/ledger/tally.h"
+#include "src/snapshot/ledger/unseen_blocks.h"
 
 namespace nmtx::snapshot {
 
@@ -25,7 +26,7 @@ class ForeignHeap {
   void charge_gap(ResidentPages& pages, uintptr_t start, uintptr_t end, bool near_blocks);
 
   // Moves what was charged into the tally's rows.
-  void finish();
+  void finish(UnseenBlocks& unseen);
 
  private:
   Tally& tally_;

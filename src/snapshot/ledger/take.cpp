@@ -30,7 +30,7 @@ class Census {
       charge(mapping);
       return true;
     });
-    malloc_pages_.finish();
+    malloc_pages_.finish(ledger_.missing);
     if (!fault.empty())
       ledger_.missing.push_back("The memory map could not be read in full (" + fault + ").");
     if (!ledger_.mappings) charge_without_map();

@@ -12,7 +12,9 @@
 
 namespace nmtx::snapshot {
 
-inline constexpr std::string_view kUnseenBlocks = "blocks that the hooks did not see";
+// The owners of the malloc rows for blocks that the hooks never saw.
+inline constexpr std::string_view kUnseenCalls = "(unseen calls)";
+inline constexpr std::string_view kOlderBlocks = "(older blocks)";
 
 class Tally {
  public:
@@ -20,6 +22,9 @@ class Tally {
   Row& row(Kind kind, std::string_view name, std::string_view owner = {});
   Row& malloc_row(const Account& account);
   Row& unexplained() { return row(Kind::Unexplained, "anonymous memory that nothing claims"); }
+  Row& unknown_in_heaps() {
+    return row(Kind::Unexplained, "in malloc's heaps: unknown whether free or in use");
+  }
 
   // Until the next call, charges add up to no more than this. The kernel's figure for a mapping is the last
   // word, since its pages are probed a moment later.

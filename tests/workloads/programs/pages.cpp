@@ -41,6 +41,28 @@ void thin_out(size_t mib, size_t size, size_t keep) {
   munmap(blocks, count * sizeof(char*));
 }
 
+// Frees in one thread what another has allocated, in no order.
+void free_across_threads(size_t mib) {
+  constexpr size_t kSize = 500;
+  const size_t count = mib * kMib / kSize;
+  auto** blocks = reinterpret_cast<char**>(map(count * sizeof(char*)));
+  std::thread([=] {
+    for (size_t i = 0; i < count; i += 2) blocks[i] = filled(std::malloc(kSize), kSize);
+  }).join();
+  for (size_t i = 1; i < count; i += 2) blocks[i] = filled(std::malloc(kSize), kSize);
+  for (size_t i = 0; i < count; i++) std::free(blocks[i * 2654435761 % count]);
+  munmap(blocks, count * sizeof(char*));
+}
+
+// With the next page taken, brk fails, and the main arena goes on in mappings.
+void block_break(size_t /*unused*/) {
+  char* next_page = static_cast<char*>(sbrk(0)) + kPage;
+  next_page -= reinterpret_cast<uintptr_t>(next_page) % kPage;
+  if (mmap(next_page, kPage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) !=
+      next_page)
+    std::abort();
+}
+
 std::atomic<int64_t> longest_stall_us;
 
 // Each round takes an arena's lock, maps memory and takes a page fault, which is all that a reader could
@@ -75,6 +97,10 @@ const std::map<std::string, void (*)(size_t)> kActions = {
     {"small-blocks", [](size_t mib) { thin_out(mib, 1000, 1); }},
     {"fast-bins", [](size_t mib) { thin_out(mib, 104, 1000); }},
     {"fragments", [](size_t mib) { std::thread(thin_out, mib, 3000, 100).join(); }},
+    {"main-fragments", [](size_t mib) { thin_out(mib, 3000, 100); }},
+    {"cross-frees", free_across_threads},
+    {"block-break", block_break},
+    {"own-break", [](size_t mib) { filled(sbrk(static_cast<intptr_t>(mib * kMib)), mib * kMib); }},
     {"free-chunks", [](size_t count) { thin_out(2 * count * 200 / kMib, 200, 2); }},
     {"raw-mmap",
      [](size_t mib) {

@@ -1,0 +1,7 @@
+# The fixtures are of x86-64 processes; `./dev record-heaps` makes them.
+if(CMAKE_CROSSCOMPILING OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  return()
+endif()
+
+find_package(ZLIB REQUIRED)
+nmtx_unit_tests(heaps nmtx_platform ZLIB::ZLIB)
