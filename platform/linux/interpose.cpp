@@ -7,7 +7,6 @@
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 #include <sched.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
@@ -21,6 +20,7 @@
 #include "platform/linux/elf_image.h"
 #include "platform/linux/elf_module.h"
 #include "platform/linux/function_entry.h"
+#include "platform/linux/overwrite.h"
 
 namespace nmtx::platform {
 namespace {
@@ -42,19 +42,6 @@ struct Interposer {
 Interposer& interposer() { return base::immortal<Interposer>(); }
 
 bool is_tracker(const ElfImage& image) { return image.holds(reinterpret_cast<const void*>(&interposer)); }
-
-// Writes one word of a loaded object. The loader's lock keeps two of these apart.
-template <typename Word>
-bool overwrite(const ElfImage& image, const Word* word, std::type_identity_t<Word> value) {
-  const auto address = reinterpret_cast<uintptr_t>(word);
-  void* page = reinterpret_cast<void*>(address & ~(base::page_size() - 1));
-  const int protection = image.protection_at(address);
-  const bool sealed = (protection & PROT_WRITE) == 0;
-  if (sealed && mprotect(page, base::page_size(), protection | PROT_WRITE) != 0) return false;
-  __atomic_store_n(const_cast<Word*>(word), value, __ATOMIC_SEQ_CST);
-  if (sealed) mprotect(page, base::page_size(), protection);
-  return true;
-}
 
 void rewrite_symbols(const ElfImage& image) {
   for (const Redirect& redirect : interposer().redirects) {
