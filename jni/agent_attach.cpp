@@ -9,6 +9,7 @@
 #include "platform/files.h"
 #include "platform/interpose.h"
 #include "src/control/agent_load.h"
+#include "src/control/flag_syntax.h"
 #include "src/control/runtime.h"
 #include "src/control/values.h"
 
@@ -17,7 +18,8 @@ namespace {
 
 bool holds_flags(std::string_view text) {
   const size_t first = text.find_first_not_of(" \t\r\n\"',");
-  return first == std::string_view::npos || text[first] == '-';
+  return first == std::string_view::npos || text[first] == '-' ||
+         control::starts_with_flag(text.substr(first));
 }
 
 control::Reply run_command(JavaVM* vm, std::string_view line) {

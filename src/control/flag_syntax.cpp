@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "platform/ascii.h"
@@ -15,6 +16,7 @@ using std::string_view;
 
 constexpr string_view kPrefix = "-xx:";
 constexpr string_view kSeparators = ",; \t\r\n";
+constexpr string_view kLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 constexpr size_t kLongestOptions = size_t{64} << 10;
 
 // A byte order mark, a no-break space and a continued line.
@@ -28,14 +30,17 @@ struct Mishap {
 constexpr string_view kUseHyphen = "write -XX: with a plain hyphen";
 constexpr string_view kUsePlainQuotes = "write plain quotes, or none";
 constexpr string_view kKeepJvmOptionsOut = "give the JVM's own options to the JVM";
+constexpr string_view kSeparateFlags = "put a comma between two flags";
 constexpr std::array<Mishap, 8> kMishaps = {{{"\u2013xx:", kUseHyphen},
                                              {"\u2014xx:", kUseHyphen},
                                              {"\u201C", kUsePlainQuotes},
                                              {"\u2018", kUsePlainQuotes},
                                              {" -x", kKeepJvmOptionsOut},
                                              {" -d", kKeepJvmOptionsOut},
-                                             {"\n", "start each line with -XX:"},
-                                             {kPrefix, "put a comma between two flags"}}};
+                                             {"\n", "start each line with a flag"},
+                                             {kPrefix, kSeparateFlags}}};
+
+bool has_flag_prefix(string_view text) { return ascii::lower(text.substr(0, kPrefix.size())) == kPrefix; }
 
 bool is_quote(char letter) { return letter == '"' || letter == '\''; }
 
@@ -62,16 +67,36 @@ void refuse_comments(string_view options) {
   }
 }
 
-// Where the flag that follows `start` begins, with its opening quote.
-size_t next_flag(string_view folded, size_t start) {
-  for (size_t at = start + 1; (at = folded.find(kPrefix, at + 1)) != string_view::npos;) {
-    const size_t begin = is_quote(folded[at - 1]) ? at - 1 : at;
-    if (kSeparators.find(folded[begin - 1]) != string_view::npos) return begin;
+// Where the flag after the one at `start` begins, with its opening quote.
+size_t next_flag(string_view options, size_t start) {
+  for (size_t at = start; (at = options.find_first_of(kSeparators, at)) != string_view::npos;) {
+    const bool follows_prefix = at >= kPrefix.size() && has_flag_prefix(options.substr(at - kPrefix.size()));
+    at = options.find_first_not_of(kSeparators, at);
+    if (at == string_view::npos) break;
+    if (!follows_prefix && starts_with_flag(options.substr(is_quote(options[at]) ? at + 1 : at))) return at;
   }
-  return folded.size();
+  return options.size();
 }
 
 }  // namespace
+
+bool starts_with_flag(string_view text) {
+  if (has_flag_prefix(text)) return true;
+  const bool has_sign = text.starts_with('+') || text.starts_with('-');
+  text.remove_prefix(has_sign ? 1 : 0);
+  const std::string name = ascii::lower(text.substr(0, text.find_first_not_of(kLetters)));
+  const string_view rest = text.substr(name.size());
+  const bool has_value = ascii::trim(rest).starts_with('=');
+  if (!has_value && !rest.empty() && !is_quote(rest[0]) && kSeparators.find(rest[0]) == string_view::npos)
+    return false;
+  // A mistyped flag must not vanish into the value before it.
+  const bool looks_like_one = has_sign || has_value;
+  return (looks_like_one && name.starts_with("nmt")) ||
+         std::ranges::any_of(flag_table(), [&](const Flag& flag) {
+           const std::string known = ascii::lower(flag.name);
+           return name == known || (looks_like_one && is_slip_for(name, known));
+         });
+}
 
 std::vector<std::string> split_flags(string_view options) {
   if (options.size() > kLongestOptions) {
@@ -80,10 +105,9 @@ std::vector<std::string> split_flags(string_view options) {
   const std::string plain = with_plain_blanks(std::string(options));
   options = unquoted(plain);
   refuse_comments(options);
-  const std::string folded = ascii::lower(options);
   std::vector<std::string> flags;
   for (size_t start = options.find_first_not_of(kSeparators); start < options.size();) {
-    const size_t end = next_flag(folded, start);
+    const size_t end = next_flag(options, start);
     const string_view text = options.substr(start, end - start);
     flags.emplace_back(unquoted(text.substr(0, text.find_last_not_of(kSeparators) + 1)));
     start = end;
@@ -108,11 +132,11 @@ void refuse_run_together(string_view flag) {
   for (const Flag& other : flag_table()) {
     const std::string spelling =
         other.value_form.empty() ? fmt::format("+{}", other.name) : fmt::format("{}=", other.name);
-    if (value.find(ascii::lower(spelling)) != std::string::npos) refuse("start each flag with -XX:");
+    if (value.find(ascii::lower(spelling)) != std::string::npos) refuse(kSeparateFlags);
   }
 }
 
-Setting::Setting(string_view text) : has_prefix(ascii::lower(text).starts_with(kPrefix)) {
+Setting::Setting(string_view text) : has_prefix(has_flag_prefix(text)) {
   text = ascii::trim(text.substr(has_prefix ? kPrefix.size() : 0));
   if (text.starts_with('+') || text.starts_with('-')) sign = text.substr(0, 1);
   const size_t equals = text.find('=');

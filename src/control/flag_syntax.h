@@ -7,6 +7,9 @@
 
 namespace nmtx::control {
 
+// Whether the text starts with -XX:, or with the name of a flag or a slip for one.
+bool starts_with_flag(std::string_view text);
+
 // Values may hold commas and blanks, so a flag ends only where the next one starts. Throws UsageError.
 std::vector<std::string> split_flags(std::string_view options);
 

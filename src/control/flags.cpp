@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <optional>
 
 #include "platform/ascii.h"
 #include "src/control/flag_syntax.h"
@@ -119,6 +120,19 @@ const Flag& nearest_flag(string_view name) {
   return *std::ranges::find(kFlags, nearest(name, names), &Flag::name);
 }
 
+std::optional<string_view> value_of(const Setting& setting) {
+  return setting.has_value && setting.sign.empty() ? std::optional(setting.value) : std::nullopt;
+}
+
+// Without -XX:, a switch may also be written as other agents' are: Name, Name=true or Name=false.
+std::optional<string_view> sign_of(const Setting& setting) {
+  if (!setting.sign.empty()) return setting.has_value ? std::nullopt : std::optional(setting.sign);
+  if (setting.has_prefix) return std::nullopt;
+  const std::string value = ascii::lower(setting.value);
+  if (!setting.has_value || value == "true") return "+";
+  return value == "false" ? std::optional<string_view>("-") : std::nullopt;
+}
+
 void apply_flag(Flags& flags, string_view text) {
   refuse_run_together(text);
   const Setting setting(text);
@@ -127,25 +141,20 @@ void apply_flag(Flags& flags, string_view text) {
   if (name != ascii::lower(flag.name)) {
     throw UsageError(fmt::format("unknown flag {}; did you mean {}?", cited(text), usage_of(flag)));
   }
-  const bool is_switch = flag.value_form.empty();
-  if (!setting.has_prefix || setting.sign.empty() == is_switch || setting.has_value == is_switch) {
-    throw UsageError(fmt::format("bad flag {}: write {}", cited(text), usage_of(flag)));
-  }
-  flag.set(flags, flag.name, is_switch ? setting.sign : setting.value);
+  const std::optional<string_view> value = flag.value_form.empty() ? sign_of(setting) : value_of(setting);
+  if (!value) throw UsageError(fmt::format("bad flag {}: write {}", cited(text), usage_of(flag)));
+  flag.set(flags, flag.name, *value);
 }
 
 void apply_options(Flags& flags, string_view options) {
   for (const std::string& text : split_flags(options)) apply_flag(flags, text);
 }
 
-// The JVM's other flags are its own, PrintNMTStatistics and MallocLimit among them. So is turning its NMT
-// off.
+// The JVM's other flags are its own: NativeMemoryTracking, PrintNMTStatistics and MallocLimit steer its NMT.
 bool concerns_tracker(string_view jvm_argument) {
   const Setting setting(jvm_argument);
   const std::string name = ascii::lower(setting.name);
-  if (!setting.has_prefix) return false;
-  if (name == "nativememorytracking") return ascii::lower(setting.value) != "off";
-  return name.starts_with("nmt") || name == "printnmtnearlimit";
+  return setting.has_prefix && (name.starts_with("nmt") || name == "printnmtnearlimit");
 }
 
 }  // namespace

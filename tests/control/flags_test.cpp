@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "platform/ascii.h"
 #include "platform/files.h"
 #include "src/control/values.h"
 #include "tests/text_checks.h"
@@ -47,10 +48,10 @@ TEST_F(FlagsTest, TheManualHasEveryFlag) {
 }
 
 TEST_F(FlagsTest, EachSourceOverridesTheWeakerOnes) {
-  const Strings jvm = {"-XX:NativeMemoryTracking=summary", "-XX:NMTStackDepth=1", "-XX:NMTSampleInterval=1"};
+  const Strings jvm = {"-XX:NMTTimeUnit=B", "-XX:NMTStackDepth=1", "-XX:NMTSampleInterval=1"};
   setenv(kOptionsVariable, "-XX:NMTStackDepth=2,-XX:NMTSampleInterval=2", 1);
   const track::Settings settings = read_flags(jvm, "-XX:NMTSampleInterval=3").tracking;
-  EXPECT_EQ(settings.mode, track::Mode::Summary);
+  EXPECT_TRUE(settings.publishes_every_call);
   EXPECT_EQ(settings.stack_depth, 2U);
   EXPECT_EQ(settings.sample_interval, 3U);
 }
@@ -61,6 +62,22 @@ TEST_F(FlagsTest, TheJvmsOwnFlagsStayItsOwn) {
                                  "");
   EXPECT_EQ(flags.tracking.mode, track::Mode::Detail);
   EXPECT_FALSE(flags.print_statistics);
+  EXPECT_EQ(read_flags(Strings{"-XX:NativeMemoryTracking=summary"}, ""), Flags());
+}
+
+TEST_F(FlagsTest, EveryFlagMayGoWithoutItsPrefix) {
+  const Strings flags = {
+      "NativeMemoryTracking=summary",          "NMTSampleInterval=0",         "NMTStackDepth=3",
+      "NMTAllocFunction=f(int, char)",         "NMTIgnoreFunction=operator=", "NMTTimeUnit=B",
+      "NMTRecordFile=my nmt files/a=b,c.nmtx", "NMTRecordInterval=1h 30m",    "NMTRecordMaxSize=1 MB",
+      "MallocLimit=libz:1m:report,2g",         "+PrintNMTNearLimit",          "+PrintNMTStatistics"};
+  ASSERT_EQ(flags.size(), flag_table().size());
+  const Flags expected = read_flags({}, "-XX:" + ascii::join(flags, ",-XX:"));
+  EXPECT_EQ(expected.record_file, "my nmt files/a=b,c.nmtx");
+  for (const char* separator : {",", " ", ";", ", ", "\r\n"})
+    EXPECT_EQ(read_flags({}, ascii::join(flags, separator)), expected) << separator;
+  EXPECT_EQ(read_flags({}, "+PrintNMTStatistics,-printnmtstatistics"), Flags());
+  EXPECT_EQ(read_flags({}, "PrintNMTStatistics,PrintNMTStatistics=FALSE"), Flags());
 }
 
 TEST_F(FlagsTest, AValueMayHoldCommasAndBlanks) {
@@ -81,6 +98,10 @@ TEST_F(FlagsTest, FlagsAsPeopleWriteThemMeanTheSame) {
            "-XX:NMTSampleInterval=64k;-XX:+PrintNMTStatistics;",
            "\xef\xbb\xbf-XX:NMTSampleInterval=64k\u00a0-XX:+PrintNMTStatistics",
            "-XX:NMTSampleInterval=64k \\\n  -XX:+PrintNMTStatistics",
+           "NMTSampleInterval=64k,+PrintNMTStatistics",
+           "printnmtstatistics nmtsampleinterval = 64k\r\n",
+           "NMTSAMPLEINTERVAL=64k,-XX:+PrintNMTStatistics",
+           "-XX: NMTSampleInterval=64k;'PrintNMTStatistics=true'",
        }) {
     ASSERT_EQ(refusal_of(options), "accepted") << options;
     const Flags flags = read_flags({}, options);
@@ -93,7 +114,7 @@ TEST_F(FlagsTest, ARefusalIsOneLineWithTheCauseAndTheFix) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"-XX:NMTStakDepth=3", "'-XX:NMTStakDepth=3'; did you mean -XX:NMTStackDepth=N?"},
       {"-XX:SampleInterval=1k", "did you mean -XX:NMTSampleInterval=SIZE?"},
-      {"NMTStackDepth=3", "write -XX:NMTStackDepth=N"},
+      {"NMTStackDepth", "write -XX:NMTStackDepth=N"},
       {"-XX:+NMTStackDepth", "write -XX:NMTStackDepth=N"},
       {"-XX:PrintNMTStatistics=true", "write -XX:+PrintNMTStatistics or -XX:-PrintNMTStatistics"},
       {"-XX:NativeMemoryTracking=detial", "did you mean detail?"},
@@ -106,7 +127,7 @@ TEST_F(FlagsTest, ARefusalIsOneLineWithTheCauseAndTheFix) {
       // Each of these would otherwise become part of a name, and be lost in silence.
       {"-XX:NMTAllocFunction=f \u2013XX:NMTStackDepth=3", "plain hyphen"},
       {"-XX:NMTAllocFunction=f-XX:NMTStackDepth=3", "comma"},
-      {"-XX:NMTAllocFunction=f\nNMTStackDepth=3", "line"},
+      {"-XX:NMTAllocFunction=f\ng", "line"},
       {"-XX:NMTAllocFunction=\"f", "quote"},
       {"-XX:NMTAllocFunction=\u201cf\u201d", "quote"},
       {"-XX:NMTRecordFile=a.nmtx # for the night shift", "comment '# for the night shift'"},
@@ -114,8 +135,9 @@ TEST_F(FlagsTest, ARefusalIsOneLineWithTheCauseAndTheFix) {
       {"\"-XX:NMTStackDepth=3 -XX:NMTRecordFile=a\" ; # quoted", "comment"},
       {"-XX:NMTRecordFile=a.nmtx -Xmx1g", "the JVM's own options"},
       {"-XX:NMTRecordFile=a.nmtx -Dport=80", "the JVM's own options"},
-      {"-XX:NMTRecordFile=a.nmtx,NMTStackDepth=3", "start each flag with -XX:"},
-      {"-XX:NMTAllocFunction=f +PrintNMTStatistics", "start each flag with -XX:"},
+      {"-XX:NMTRecordFile=a.nmtx,NMTStakDepth=3", "did you mean -XX:NMTStackDepth=N?"},
+      {"NMTRecordFile=a.nmtx MalocLimit=1g", "did you mean -XX:MallocLimit="},
+      {"-XX:NMTAllocFunction=f+PrintNMTStatistics", "comma"},
       {std::string(79, 'x') + "\u00e9", "xxx...'"},
       {std::string(1 << 20, 'x'), "longer than"},
   };

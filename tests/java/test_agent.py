@@ -35,9 +35,9 @@ class FlagsOfTheJvm(AgentCase):
                          env={"JAVA_TOOL_OPTIONS": f"{LET_THROUGH} -XX:NMTSampleInterval=0 -XX:NMTStackDepth=2"})
         self.assert_frames(self.newest_frames(jvm), ["Aging.main"])
 
-    def test_its_own_nmt_flag_sets_the_mode(self):
-        jvm = self.aging(jvm=["-XX:NativeMemoryTracking=summary"])
-        self.assertEqual(jvm.json("summary")["process"]["mode"], "summary")
+    def test_its_own_nmt_flag_does_not_lower_the_mode(self):
+        jvm = self.aging(flags=["nmtsampleinterval=0", "NMTStackDepth=9"], jvm=["-XX:NativeMemoryTracking=summary"])
+        self.assert_frames(self.newest_frames(jvm), ["Aging.main"])
 
     def test_an_attach_reads_them_too(self):
         jvm = self.aging(flags=None, jvm=[LET_THROUGH, "-XX:NMTSampleInterval=0"])
@@ -55,7 +55,7 @@ class OtherJvms(AgentCase):
             for attach in (False, True):
                 with self.subTest(missing, attach=attach):
                     jvm = self.aging(None if attach else ["-XX:NMTSampleInterval=0"], env={"NMTX_HIDE_VM_SYMBOLS": missing})
-                    jvm.ask("attach", "-XX:NMTSampleInterval=0")
+                    jvm.ask("attach", "NMTSampleInterval=0")
                     frames = " ".join(self.newest_frames(jvm))
                     self.assertIn("Java_Heap_malloc", frames)
                     self.assertEqual("Aging.main" in frames, missing != "AsyncGetCallTrace")
@@ -93,7 +93,7 @@ if jdk.VERSION >= 11:  # 8 has no JVMTI.agent_load
 
         def test_starts_the_tracker_and_runs_commands(self):
             jvm, report = self.aging(flags=None), self.scratch() / "a report.json"
-            self.assertEqual(self.load(jvm, '"-XX:NMTSampleInterval=0,-XX:NMTStackDepth=9"'), 0)
+            self.assertEqual(self.load(jvm, '"nmtsampleinterval=0,NMTStackDepth=9"'), 0)
             self.assert_frames(self.newest_frames(jvm), ["Aging.main"])
             self.assertEqual(self.load(jvm, '"summary scale=MB"'), 0)
             self.assertIn("MB", jvm.expect("Total"))

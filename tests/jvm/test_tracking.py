@@ -128,11 +128,11 @@ class Flags(TestCase):
         self.assertEqual(max(sum(not frame.startswith("[") for frame in site["frames"]) for site in sites), 3)
 
     def test_each_source_overrides_the_weaker_ones(self):
-        jvm = ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:NativeMemoryTracking=summary", "-XX:NMTSampleInterval=1m"]
+        jvm = ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:NMTSampleInterval=1m"]
         variable = {"NMTX_OPTIONS": "-XX:NMTSampleInterval=2M\r"}
         for flags, env, interval in [([], {}, 1), ([], variable, 2), (["-XX:NMTSampleInterval=3m"], variable, 3)]:
             process = self.incident("healthy", flags, jvm, env).json("summary")["process"]
-            self.assertEqual((process["mode"], process["sample_interval"]), ("summary", interval * MIB))
+            self.assertEqual((process["mode"], process["sample_interval"]), ("detail", interval * MIB))
 
     def test_the_summary_is_printed_once_at_exit(self):
         done = run(*java_command("Incident", "mmap", flags=["-XX:+PrintNMTStatistics"]))

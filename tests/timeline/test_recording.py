@@ -125,10 +125,11 @@ class Files(timelines.TestCase):
         self.assertTrue(report(self.file, "summary")["process"]["command"].startswith(harness.JAVA))
 
     def test_a_jvm_with_flags_of_its_own_leaves_one_file(self):
-        java = harness.java_command("Timeline", "spike", flags=None, jvm=["-XX:NativeMemoryTracking=summary"])
+        java = harness.java_command("Timeline", "spike", flags=None,
+                                    jvm=["-XX:+IgnoreUnrecognizedVMOptions", "-XX:NMTSampleInterval=1m"])
         nmtx("run", *record(self.file), "--", *java)
         self.assertEqual(list(self.folder.iterdir()), [self.file])
-        self.assertEqual(report(self.file, "summary")["process"]["mode"], "summary")
+        self.assertEqual(report(self.file, "summary")["process"]["sample_interval"], 1 << 20)
 
     def test_damage_gives_what_came_before(self):
         self.finished_run()
