@@ -6,12 +6,26 @@
 
 #include "platform/ascii.h"
 #include "platform/files.h"
+#include "src/control/commands/common_options.h"
 #include "src/control/flags.h"
 #include "src/control/help.h"
 #include "src/control/values.h"
+#include "src/track/unreached_vm.h"
 
 namespace nmtx::control {
 namespace {
+
+// Without the Java side, a report misleads from its first line on.
+std::string warning_for(Target& target, const Command& command, const Request& request) {
+  const bool is_report_in_text = !command.needs_live_process && command.name != "dump" &&
+                                 command.name != "statistics" && format_of(request) != report::Format::Json;
+  if (!is_report_in_text) return "";
+  for (const auto& [feature, reason] : target.statistics().degraded) {
+    if (feature == track::kJavaSideFeature)
+      return fmt::format("Warning about {} of the tracker: {}.\n\n", feature, track::kJavaSideReason);
+  }
+  return "";
+}
 
 Reply run_request(Target& target, const Request& request, Door door) {
   const Command& command = find_command(request.command, command_table());
@@ -23,6 +37,7 @@ Reply run_request(Target& target, const Request& request, Door door) {
     throw UsageError("file= is refused here: the process writes no files for a remote caller");
   }
   Reply reply = command.run(target, request);
+  if (has_report(reply)) reply.text.insert(0, warning_for(target, command, request));
   if (file != "-" && has_report(reply)) {
     platform::replace_file(file, reply.text);
     reply.text = fmt::format("Wrote {}\n", file);

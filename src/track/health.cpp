@@ -14,6 +14,7 @@
 #include "src/track/accounts.h"
 #include "src/track/counters.h"
 #include "src/track/run.h"
+#include "src/track/unreached_vm.h"
 
 namespace nmtx::track {
 namespace {
@@ -70,9 +71,10 @@ const char* reason_of(const std::exception& failure) noexcept {
 
 std::vector<Degradation> degradations() {
   auto& degraded = base::immortal<Degradations>();
-  const std::lock_guard lock(degraded.mutex);
   std::vector<Degradation> list;
-  list.reserve(degraded.list.size());
+  if (vm_is_unreached()) list.push_back({kJavaSideFeature, kJavaSideReason});
+  const std::lock_guard lock(degraded.mutex);
+  list.reserve(list.size() + degraded.list.size());
   for (const auto& [feature, reason] : degraded.list) list.push_back({feature.c_str(), reason});
   return list;
 }
