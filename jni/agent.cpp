@@ -3,8 +3,6 @@
 #include <jvmti.h>
 #include <unistd.h>
 
-#include <utility>
-
 #include "jni/live_vm.h"
 #include "jni/vm_arguments.h"
 #include "jni/vm_events.h"
@@ -16,11 +14,10 @@ namespace nmtx::jni {
 namespace {
 
 void start_with_vm(JavaVM* vm, std::string_view options) {
-  static constinit bool loaded_before = false;
   const control::Flags flags = control::read_flags(vm_arguments(), options);
+  const bool first_load = !agent_has_loaded();
   note_agent_loaded();
-  const bool first_load = !std::exchange(loaded_before, true);
-  // Under `nmtx run` the books are open already, with the environment's flags alone. And an agent that is
+  // Under a preload, tracking has started already, without the agent's options. And an agent that is
   // named twice, as in JAVA_TOOL_OPTIONS and on the command line, takes the options that were given last.
   if (first_load ? flags != control::read_flags({}, "") : !options.empty()) control::stop();
   if (flags.tracking.mode == track::Mode::Off || (!first_load && options.empty())) return;

@@ -1,4 +1,4 @@
-// Starts the tracker in a VM that is running already: for an attach, for jcmd and for the jar.
+// Starts the tracker in a VM that is running already: for an attach, jcmd, the jar and the preload.
 #pragma once
 
 #include <jni.h>
@@ -17,5 +17,6 @@ void start_in_live_vm_by_default(JavaVM* vm);
 
 // Records that -agentpath has had its say.
 void note_agent_loaded() noexcept;
+bool agent_has_loaded() noexcept;
 
 }  // namespace nmtx::jni

@@ -61,10 +61,12 @@ void JNICALL on_thread_start(jvmtiEnv* jvmti, JNIEnv* /*env*/, jthread thread) {
 
 }  // namespace
 
+bool is_connected() noexcept { return track::host_runtime() == &java(); }
+
 void connect(JavaVM* vm) {
   static constinit std::mutex mutex;
   const std::lock_guard lock(mutex);
-  if (track::host_runtime() != nullptr) return;
+  if (is_connected()) return;
   jvmtiEnv* jvmti = nullptr;
   const jint outcome = vm->GetEnv(reinterpret_cast<void**>(&jvmti), JVMTI_VERSION_1_0);
   if (outcome == JNI_EDETACHED) throw VmNotLive("the VM is starting or ending");

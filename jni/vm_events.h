@@ -14,6 +14,7 @@ struct VmNotLive : std::runtime_error {
 // Makes the VM the tracker's host runtime. Call it before the books are opened; only the first call acts.
 // Throws std::runtime_error if the VM offers no JVMTI, and VmNotLive if it offers none just now.
 void connect(JavaVM* vm);
+bool is_connected() noexcept;
 
 // Catches up with a VM that has started, once the books are open. It needs a Java thread. If `connect` came
 // before the VM started, VMInit sees to this.

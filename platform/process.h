@@ -15,7 +15,8 @@ enum class ProcessState : uint8_t { Running, Stopped, Ended };
 struct ProcessInfo {
   int64_t pid = 0;
   int64_t inner_pid = 0;  // as the process sees it, which differs in a container
-  uid_t user = 0;         // effective
+  int64_t parent = 0;
+  uid_t user = 0;  // effective
   gid_t group = 0;
   ProcessState state = ProcessState::Running;
   int64_t threads = 0;

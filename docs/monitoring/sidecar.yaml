@@ -23,9 +23,12 @@ spec:
     - name: app
       image: your-app
       env:
+        # This tracks each JVM in the container. If the image preloads an allocator, name that first: A.so:B.so
+        - name: LD_PRELOAD
+          value: /nmtx/libnmtx.so
         # The recording outlives an OOM kill: kubectl exec app -c nmtx -- nmtx /nmtx diagnose
-        - name: JAVA_TOOL_OPTIONS
-          value: -agentpath:/nmtx/libnmtx.so=-XX:NMTRecordFile=/nmtx/app-%p.nmtx
+        - name: NMTX_OPTIONS
+          value: -XX:NMTRecordFile=/nmtx/app-%p.nmtx
       volumeMounts:
         - {name: nmtx, mountPath: /nmtx}
     - name: nmtx

@@ -44,6 +44,7 @@ std::optional<ProcessInfo> process_info(int64_t pid) {
   if (!status) return std::nullopt;
   return ProcessInfo{.pid = pid,
                      .inner_pid = pid,
+                     .parent = static_cast<int64_t>(status->parent),
                      .user = static_cast<uid_t>(status->user),
                      .group = static_cast<gid_t>(status->group),
                      .state = state_of(*status),

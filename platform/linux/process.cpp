@@ -61,6 +61,7 @@ std::optional<ProcessInfo> process_info(int64_t pid) {
     if (words[0] == "State:") state = words[1];
     if (words[0] == "Tgid:") info.pid = info.inner_pid = number_in(words[1]);
     if (words[0] == "NStgid:") info.inner_pid = number_in(words.back());
+    if (words[0] == "PPid:") info.parent = number_in(words[1]);
     if (words[0] == "Threads:") info.threads = number_in(words[1]);
     if (words[0] == "Uid:" && words.size() > 2) info.user = number_in(words[2]);
     if (words[0] == "Gid:" && words.size() > 2) info.group = number_in(words[2]);

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <nlohmann/json.hpp>
 #include <system_error>
 #include <thread>
 
@@ -21,6 +22,7 @@
 #include "src/control/agent_load.h"
 #include "src/control/flags.h"
 #include "src/report/text.h"
+#include "src/track/unreached_vm.h"
 
 namespace nmtx::cli {
 namespace {
@@ -54,6 +56,13 @@ bool sees_same_file(int64_t pid, const std::string& path) {
 bool holds_library(int64_t pid) {
   return std::ranges::any_of(platform::inspect_process(pid).mapped_files, [](const std::string& path) {
     return path.find("/libnmtx", path.rfind('/')) != std::string::npos;
+  });
+}
+
+bool lacks_java_side(const control::Reply& statistics) {
+  const nlohmann::json degraded = nlohmann::json::parse(statistics.text).at("degraded");
+  return std::any_of(degraded.begin(), degraded.end(), [](const nlohmann::json& each) {
+    return each.at("feature") == track::kJavaSideFeature;
   });
 }
 
@@ -134,12 +143,13 @@ class AgentLoader {
 control::Reply attach(int64_t pid, std::span<const std::string> flags) {
   std::string options = checked_options(flags);
   const platform::ProcessInfo process = reachable_process(pid);
-  const auto ask_tracker = [&] { return ask(process.pid, "statistics"); };
-  if (ask_tracker().status == Status::Done) {
-    return {.text =
-                fmt::format("Process {} is tracked already.{}\n", process.pid,
-                            options.empty() ? "" : " To change its flags, run `shutdown` and attach again.")};
-  }
+  const auto ask_tracker = [&] { return ask(process.pid, "statistics format=json"); };
+  const control::Reply before = ask_tracker();
+  const bool tracked = before.status == Status::Done;
+  const char* const on_flags =
+      options.empty() ? "" : " To change its flags, run `shutdown` and attach again.";
+  if (tracked && !lacks_java_side(before))
+    return {.text = fmt::format("Process {} is tracked already.{}\n", process.pid, on_flags)};
 
   const std::string library = tracker_library_path();
   if (AgentLoader(process, std::move(options)).load(library) != static_cast<int>(Status::Done)) {
@@ -148,6 +158,10 @@ control::Reply attach(int64_t pid, std::span<const std::string> flags) {
   }
   if (const control::Reply answer = ask_tracker(); answer.status != Status::Done) {
     throw std::runtime_error("the tracker was loaded, but it does not answer: " + answer.text);
+  }
+  if (tracked) {
+    return {.text = fmt::format("Process {} was tracked without its Java side, which has now started.{}\n",
+                                process.pid, on_flags)};
   }
   return {.text = fmt::format(
               "Tracking process {0} from now on. Let it grow, then run `nmtx {0} diagnose`.\n", process.pid)};

@@ -8,7 +8,9 @@
 #include <array>
 #include <stdexcept>
 
+#include "platform/ascii.h"
 #include "platform/control_socket.h"
+#include "src/report/text.h"
 
 namespace nmtx::cli {
 namespace {
@@ -66,6 +68,14 @@ std::vector<ListedProcess> list_processes(const std::vector<int64_t>& among) {
     if (is_jvm || tracked) listed.push_back({pid, is_jvm, tracked, name_of(*process, is_jvm)});
   }
   return listed;
+}
+
+std::string pids_and_names(std::span<const ListedProcess> processes) {
+  std::vector<std::string> names(processes.size());
+  std::ranges::transform(processes, names.begin(), [](const ListedProcess& process) {
+    return fmt::format("{} ({})", process.pid, report::printable(process.name));
+  });
+  return ascii::join(names, ", ");
 }
 
 ProcessInfo reachable_process(int64_t pid) {

@@ -20,6 +20,9 @@ struct ListedProcess {
 // By rising pid. It connects to none of them.
 std::vector<ListedProcess> list_processes(const std::vector<int64_t>& among = platform::process_ids());
 
+// "4711 (Main), 4712 (app.jar)", for a message.
+std::string pids_and_names(std::span<const ListedProcess> processes);
+
 // What a `java` command line runs; empty if it does not say.
 std::string main_class_of(std::span<const std::string> arguments);
 

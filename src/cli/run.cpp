@@ -12,6 +12,8 @@
 #include "platform/ascii.h"
 #include "platform/preload.h"
 #include "src/cli/installation.h"
+#include "src/cli/path_alias.h"
+#include "src/control/flag_syntax.h"
 #include "src/control/flags.h"
 #include "src/control/values.h"
 
@@ -24,35 +26,49 @@ void append_to_variable(const char* name, std::string_view separator, const std:
   setenv(name, (is_set ? fmt::format("{}{}{}", present, separator, more) : more).c_str(), 1);
 }
 
-void prepare_environment(const std::string& options) {
-  const std::string library = tracker_library_path();
-  if (library.find_first_of(":;=\"") != std::string::npos) {
-    throw std::runtime_error(fmt::format(
-        "{} cannot be preloaded from a path with a colon, semicolon, double quote or equals sign; move nmtx",
-        library));
+bool holds_any(std::string_view text, std::string_view letters) {
+  return text.find_first_of(letters) != std::string_view::npos;
+}
+
+// The last resorts, when there is no place for a link. Scripts often overwrite the search path.
+std::string unlinked_name_for_loader(const std::string& library) {
+  if (platform::can_redirect_on_load() && !holds_any(library, ":;$")) {
+    const size_t slash = library.rfind('/');
+    append_to_variable(platform::library_path_variable(), ":", library.substr(0, slash));
+    return library.substr(slash + 1);
   }
-  // The list of preloads splits at blanks, and has no quoting. The search path does not split there.
-  const bool is_plain = library.find_first_of(" \t\r\n'") == std::string::npos;
-  const size_t slash = library.rfind('/');
-  if (!is_plain) append_to_variable(platform::library_path_variable(), ":", library.substr(0, slash));
+  if (const std::optional<std::string> path = path_through_descriptor(library)) return *path;
+  throw std::runtime_error(fmt::format(
+      "the loader cannot take the path {}, and there is no folder for a link to it; set XDG_CACHE_HOME to a "
+      "folder that only this user can write",
+      control::cited(library)));
+}
+
+std::string name_for_loader(const std::string& library) {
+  std::string special(platform::special_in_preload());
+  if (!platform::can_redirect_on_load()) special += "=\"' \t\r\n";  // for JAVA_TOOL_OPTIONS
+  if (!holds_any(library, special)) return library;
+  const std::optional<std::string> linked = linked_path(library, special);
+  return linked ? *linked : unlinked_name_for_loader(library);
+}
+
+void prepare_environment(const std::string& options) {
+  const std::string library = name_for_loader(tracker_library_path());
   // It comes last, so that an allocator that is preloaded already stays in charge.
-  append_to_variable(platform::preload_variable(), ":", is_plain ? library : library.substr(slash + 1));
-  append_to_variable("JAVA_TOOL_OPTIONS", " ",
-                     fmt::format("{0}-agentpath:{1}{0}", is_plain ? "" : "\"", library));
+  append_to_variable(platform::preload_variable(), ":", library);
+  if (!platform::can_redirect_on_load())
+    append_to_variable("JAVA_TOOL_OPTIONS", " ", "-agentpath:" + library);
   if (!options.empty()) append_to_variable(control::kOptionsVariable, ",", options);
-  // Children inherit the preload, but it starts only in the process with this pid.
+  // Children inherit the preload, but it starts only in the process with this pid, and in JVMs.
   setenv(control::kRunPidVariable, std::to_string(getpid()).c_str(), 1);
   const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
   setenv(control::kRunTimeVariable, std::to_string(now.time_since_epoch().count()).c_str(), 1);
 }
 
-// Also one that lacks its -XX:, so that the message can say so.
+// Also a mistyped one, so that the message can say so.
 bool is_meant_as_flag(const std::string& word) {
-  const std::string folded = ascii::lower(word);
-  return word.starts_with('-') || folded.find("xx:") != std::string::npos ||
-         std::ranges::any_of(control::flag_table(), [&](const control::Flag& flag) {
-           return folded.substr(0, folded.find('=')) == ascii::lower(flag.name);
-         });
+  return word.starts_with('-') || ascii::lower(word).find("xx:") != std::string::npos ||
+         control::starts_with_flag(ascii::trim(word));
 }
 
 // Becomes the command, or throws.

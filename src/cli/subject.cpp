@@ -8,10 +8,10 @@
 #include "platform/ascii.h"
 #include "src/cli/output.h"
 #include "src/cli/processes.h"
+#include "src/cli/started_jvms.h"
 #include "src/control/flags.h"
 #include "src/control/timeline/recorded_target.h"
 #include "src/control/values.h"
-#include "src/report/text.h"
 
 namespace nmtx::cli {
 namespace {
@@ -32,12 +32,8 @@ std::optional<Subject> only_match(std::vector<ListedProcess> processes, std::str
   std::erase_if(processes, [&](const ListedProcess& process) { return !matches(process.name, word); });
   if (processes.empty()) return std::nullopt;
   if (processes.size() == 1) return Subject{.pid = processes[0].pid};
-  std::vector<std::string> names(processes.size());
-  std::ranges::transform(processes, names.begin(), [](const ListedProcess& process) {
-    return fmt::format("{} ({})", process.pid, report::printable(process.name));
-  });
   throw control::UsageError(fmt::format("{} matches {} processes; give one of their pids: {}",
-                                        control::cited(word), names.size(), ascii::join(names, ", ")));
+                                        control::cited(word), processes.size(), pids_and_names(processes)));
 }
 
 Subject recording_at(const std::string& path) {
@@ -63,7 +59,7 @@ Subject find_subject(std::string_view word) {
   if (word.find_first_not_of("0123456789") == std::string_view::npos) {
     const int64_t pid = ascii::to_integer<int32_t>(word).value_or(0);
     if (pid == 0) throw control::UsageError(fmt::format("{} is not a pid", control::cited(word)));
-    return {.pid = reachable_process(pid).pid};
+    return {.pid = process_meant_by(pid)};
   }
   // A main class goes before a file of its name: that is the program's own jar, or the folder of its package.
   const std::vector<ListedProcess> processes = list_processes();

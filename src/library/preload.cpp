@@ -1,4 +1,5 @@
-// Starts the tracker in the process that `nmtx run` names, before its first allocation.
+// Starts the tracker in the process that `nmtx run` names, before its first allocation. In any other process
+// that has the library preloaded, it waits for a JVM.
 #include "platform/preload.h"
 
 #include <fmt/core.h>
@@ -9,14 +10,20 @@
 #include "platform/files.h"
 #include "platform/interpose.h"
 #include "src/control/runtime.h"
+#include "src/library/vm_creation.h"
 
 namespace nmtx {
 
 void platform::library_loaded() noexcept try {
   // Registered first, it runs after the program's own exit handlers.
   std::atexit(control::host_exiting);
-  const char* const pid = std::getenv("NMTX_RUN_PID");
-  if (pid == nullptr || pid != std::to_string(getpid()) || !is_first_copy()) return;
+  if (!is_first_copy()) return;
+  if (is_preloaded()) {
+    jni::await_vm_creation();
+    pass_preload_on("java", "NMTX_");
+  }
+  const char* const pid = std::getenv(control::kRunPidVariable);
+  if (pid == nullptr || pid != std::to_string(getpid())) return;
   control::start(control::read_flags({}, ""), control::Arrival::WithProcess);
 } catch (const control::UsageError& error) {
   write_all(STDERR_FILENO, fmt::format("nmtx: {}\n", error.what()));

@@ -53,7 +53,7 @@ class WithoutAProcess(Refusals):
             (["-XX:NMTStackDepth=1", "true"], "follows `nmtx run`"),
             (["run"], "needs a command"),
             (["run", "-XX:NMTStakDepth=1", "--", "true"], "did you mean -XX:NMTStackDepth=N?"),
-            (["run", "NMTStackDepth=1", "--", "true"], "write -XX:NMTStackDepth=N"),
+            (["run", "nmtstakdepth=1", "--", "true"], "did you mean -XX:NMTStackDepth=N?"),
             (["0"], "not a pid"),
             (["99999999999"], "not a pid"),
             ([""], "not a pid"),

@@ -37,6 +37,7 @@ std::optional<ProcessStatus> parse_psinfo(powerpc::Bytes file) noexcept {
   return ProcessStatus{.thread_count = reader.seek(kThreadCount).u32(),
                        .user = reader.seek(kEffectiveUser).u64(),
                        .group = reader.seek(kEffectiveGroup).u64(),
+                       .parent = reader.seek(kParent).u64(),
                        .resident_bytes = static_cast<int64_t>(resident_kib * 1024),
                        .started_unix_seconds = static_cast<int64_t>(reader.seek(kStartTime).u64()),
                        .state = static_cast<char>(reader.seek(kStateLetter).u8())};

@@ -26,6 +26,7 @@ namespace psinfo_layout {
 inline constexpr size_t kThreadCount = 8;
 inline constexpr size_t kEffectiveUser = 24;
 inline constexpr size_t kEffectiveGroup = 40;
+inline constexpr size_t kParent = 56;
 inline constexpr size_t kResidentKib = 104;
 inline constexpr size_t kStartTime = 112;
 inline constexpr size_t kStateLetter = 358;
@@ -65,6 +66,7 @@ struct ProcessStatus {
   uint32_t thread_count = 0;
   uint64_t user = 0;
   uint64_t group = 0;
+  uint64_t parent = 0;
   int64_t resident_bytes = 0;
   int64_t started_unix_seconds = 0;
   char state = 0;  // as ps prints it

@@ -38,6 +38,7 @@ static_assert(sizeof(psinfo_t) == psinfo_layout::kRecordSize);
 NMTX_ASSERT_FIELD(psinfo_t, pr_nlwp, psinfo_layout::kThreadCount, 4);
 NMTX_ASSERT_FIELD(psinfo_t, pr_euid, psinfo_layout::kEffectiveUser, 8);
 NMTX_ASSERT_FIELD(psinfo_t, pr_egid, psinfo_layout::kEffectiveGroup, 8);
+NMTX_ASSERT_FIELD(psinfo_t, pr_ppid, psinfo_layout::kParent, 8);
 NMTX_ASSERT_FIELD(psinfo_t, pr_rssize, psinfo_layout::kResidentKib, 8);
 static_assert(offsetof(psinfo_t, pr_start) == psinfo_layout::kStartTime);
 static_assert(offsetof(psinfo_t, pr_lwp) + offsetof(lwpsinfo_t, pr_sname) == psinfo_layout::kStateLetter);
