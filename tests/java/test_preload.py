@@ -16,6 +16,8 @@ from harness import LIBRARY, MIB, NMTX, ROOT, WORKLOADS, named, nmtx
 EVERY_STACK = "NMTSampleInterval=0"
 RUN = [NMTX, "run", EVERY_STACK, "--"]
 SMALL = ["-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+if jdk.VERSION >= 24:
+    SMALL.append("--enable-native-access=ALL-UNNAMED")  # or it warns
 JDK = jdk.tool("java").parent.parent
 LIBJVM = next(JDK.rglob("server/libjvm.so"))
 
