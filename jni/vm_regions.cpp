@@ -1,19 +1,14 @@
 #include "jni/vm_regions.h"
 
-#include <jvmti.h>
-
 #include <algorithm>
 #include <set>
-#include <span>
-#include <stdexcept>
+#include <unordered_set>
 #include <vector>
 
-#include "jni/diagnostic_command.h"
-#include "jni/local_frame.h"
+#include "jni/gc_tables.h"
 #include "jni/vm_memory.h"
 #include "platform/memory_map.h"
 #include "platform/modules.h"
-#include "src/snapshot/ledger/vm_reports.h"
 #include "src/track/categories.h"
 #include "src/track/health.h"
 #include "src/track/inventory.h"
@@ -28,19 +23,23 @@ using base::AddressRange;
 constexpr uintptr_t kGranule = uintptr_t{64} << 10;
 // What lies this close between two pieces of metadata, in one mapping, is metadata too.
 constexpr uintptr_t kWidestGap = uintptr_t{1} << 20;
-// VM.info lists every mapping, and its answer is a string on the Java heap.
-constexpr size_t kMostMappingsForVmInfo = 10'000;
 
 class Labeller {
  public:
   explicit Labeller(std::string_view owner) : owner_(owner) {
     platform::for_each_mapping([this](const platform::Mapping& mapping) {
-      mappings_.push_back({{mapping.start, mapping.end}, mapping.readable});
+      mappings_.push_back({{mapping.start, mapping.end}, mapping.readable, mapping.writable});
       return true;
     });
   }
 
-  size_t mappings() const { return mappings_.size(); }
+  std::vector<AddressRange> writable_parts_of(AddressRange range) const {
+    std::vector<AddressRange> parts;
+    for (auto at = first_ending_after(range.start); at != mappings_.end() && at->start < range.end; ++at) {
+      if (at->writable) parts.push_back({std::max(at->start, range.start), std::min(at->end, range.end)});
+    }
+    return parts;
+  }
 
   void label(AddressRange range, std::string_view name) const {
     if (range.start == 0 || range.end <= range.start) return;
@@ -70,6 +69,7 @@ class Labeller {
  private:
   struct Mapped : AddressRange {
     bool accessible = false;
+    bool writable = false;
   };
 
   std::vector<Mapped>::const_iterator first_ending_after(uintptr_t address) const {
@@ -102,55 +102,47 @@ AddressRange shared_archive(VmMemory& memory) {
           memory.global("MetaspaceObj", "_shared_metaspace_top")};
 }
 
+uintptr_t object_class(VmMemory& memory) {
+  const uintptr_t type =
+      memory.global("vmClasses", "_klasses[static_cast<int>(vmClassID::Object_klass_knum)]");
+  if (type != 0) return type;
+  return memory.global("SystemDictionary", "_well_known_klasses[SystemDictionary::Object_klass_knum]");
+}
+
 // The VM publishes no bounds of metaspace, so the metadata of the loaded classes has to show where it is.
-void label_metaspace(JavaVM* vm, VmMemory& memory, const Labeller& labeller) {
-  JNIEnv* env = nullptr;
-  jvmtiEnv* jvmti = nullptr;
-  if (vm->GetEnv(reinterpret_cast<void**>(&env), JNI_VERSION_1_6) != JNI_OK ||
-      vm->GetEnv(reinterpret_cast<void**>(&jvmti), JVMTI_VERSION_1_0) != JNI_OK) {
-    return;
-  }
-  const LocalFrame frame(env);
+// JVMTI leads there only through jmethodIDs, which the VM never frees, so this walks the tree of subclasses.
+// A class may be unloaded meanwhile, so a link counts only if one leads back.
+void label_metaspace(VmMemory& memory, const Labeller& labeller) {
+  const VmField first_subclass("Klass", "_subklass");
+  const VmField next_sibling("Klass", "_next_sibling");
+  const VmField superclass("Klass", "_super");
+  const VmField constants_of_class("InstanceKlass", "_constants");
+  const VmField methods_of_class("InstanceKlass", "_methods");
+  const VmField class_of_constants("ConstantPool", "_pool_holder");
   std::set<uintptr_t> metadata;
   std::set<uintptr_t> classes;
   const auto note = [](std::set<uintptr_t>& granules, uintptr_t address) {
     if (address != 0) granules.insert(address & ~(kGranule - 1));
-    return address;
   };
-  const VmField code_of_method("Method", "_constMethod");
-  const VmField constants_of_code("ConstMethod", "_constants");
-  const VmField class_of_constants("ConstantPool", "_pool_holder");
-  jint count = 0;
-  jclass* loaded = nullptr;
-  if (jvmti->GetLoadedClasses(&count, &loaded) != JVMTI_ERROR_NONE) count = 0;
-  for (jclass type : std::span(loaded, count)) {
-    jint method_count = 0;
-    jmethodID* methods = nullptr;
-    if (jvmti->GetClassMethods(type, &method_count, &methods) == JVMTI_ERROR_NONE && method_count > 0) {
-      const uintptr_t method = note(metadata, memory.word_at(reinterpret_cast<uintptr_t>(methods[0])));
-      const uintptr_t code = memory.field(method, code_of_method);
-      const uintptr_t constants = note(metadata, memory.field(code, constants_of_code));
-      note(classes, memory.field(constants, class_of_constants));
+  std::unordered_set<uintptr_t> seen;
+  for (std::vector<uintptr_t> pending = {object_class(memory)}; !pending.empty();) {
+    const uintptr_t type = pending.back();
+    pending.pop_back();
+    const uintptr_t methods = memory.field(type, methods_of_class);
+    const uintptr_t constants = memory.field(type, constants_of_class);
+    uintptr_t subclass = memory.field(type, first_subclass);
+    if (memory.field(constants, class_of_constants) == type) {
+      note(classes, type);
+      note(metadata, constants);
+      note(metadata, methods);
     }
-    jvmti->Deallocate(reinterpret_cast<unsigned char*>(methods));
+    while (subclass != 0 && memory.field(subclass, superclass) == type && seen.insert(subclass).second) {
+      pending.push_back(subclass);
+      subclass = memory.field(subclass, next_sibling);
+    }
   }
-  jvmti->Deallocate(reinterpret_cast<unsigned char*>(loaded));
-  jvmti->DisposeEnvironment();
   labeller.label_around(metadata, category::kMetaspace);
   labeller.label_around(classes, category::kClass);
-}
-
-// JDK 8 has no VM.info. The tables then stay unexplained, which is what the ledger is to say of them.
-void label_gc_tables(JavaVM* vm, const Labeller& labeller) {
-  constexpr std::string_view kFeature = "naming the GC's older tables";
-  if (labeller.mappings() > kMostMappingsForVmInfo)
-    return track::report_degraded(kFeature, "the process has too many mappings to ask the VM safely");
-  try {
-    for (const AddressRange& table : snapshot::gc_tables_in_vm_info(run_diagnostic_command(vm, "VM.info")))
-      labeller.label(table, category::kGc);
-  } catch (const std::runtime_error& error) {
-    track::report_degraded(kFeature, track::reason_of(error));
-  }
 }
 
 }  // namespace
@@ -164,11 +156,14 @@ void label_vm_regions(JavaVM* vm) {
                                   "this JVM does not publish HotSpot's VMStructs");
   }
   const Labeller labeller(module->name);
-  labeller.label(reserved_heap(memory), category::kJavaHeap);
+  const AddressRange heap = reserved_heap(memory);
+  labeller.label(heap, category::kJavaHeap);
   labeller.label(code, category::kCode);
   labeller.label(shared_archive(memory), category::kSharedClassSpace);
-  label_metaspace(vm, memory, labeller);
-  label_gc_tables(vm, labeller);
+  label_metaspace(memory, labeller);
+  for (const AddressRange& table :
+       gc_tables(memory, heap, labeller.writable_parts_of({module->start, module->end})))
+    labeller.label(table, category::kGc);
 }
 
 }  // namespace nmtx::jni

@@ -5,7 +5,6 @@
 
 namespace nmtx::jni {
 
-// Call it on a Java thread.
 void label_vm_regions(JavaVM* vm);
 
 }  // namespace nmtx::jni
