@@ -122,12 +122,14 @@ track::JavaFrame HotSpotFrames::identify(const VmFrame& frame, uint64_t bytes, t
 }
 
 track::JavaStack HotSpotFrames::capture(JNIEnv* env, track::JavaFrames& frames, uint64_t bytes) {
+  constexpr size_t kFirstGrowth = 512;  // as much as the private heap gives without new pages
   track::JavaStack stack;
   VmStack::Walk walk(stack_, env);
   VmFrame previous;
   for (VmFrame frame; walk.next(frame); previous = frame) {
     const bool recurs = frame.method == previous.method && frame.bytecode_index == previous.bytecode_index;
     const track::JavaFrame identified = recurs ? frames.back() : identify(frame, bytes, stack);
+    if (frames.size() == frames.capacity()) frames.reserve(std::max(2 * frames.size(), kFirstGrowth));
     frames.push_back(identified);
   }
   if (walk.failed()) stack.failure = frames.empty() ? kStackNotWalked : kOuterFramesNotRead;

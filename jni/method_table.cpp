@@ -6,6 +6,7 @@
 
 #include "jni/text.h"
 #include "platform/base/hash.h"
+#include "platform/base/mutex.h"
 #include "platform/base/string_pool.h"
 #include "src/track/run.h"
 
@@ -77,6 +78,7 @@ MethodTable::Found MethodTable::intern(Names names, const ClassOrigins::Origin& 
                                      hash_of_text(names.file), origin.code_source.data());
   if (const uint32_t known = methods_.find({key})) return {known};
 
+  const base::CriticalSection once_for_all_locks;
   std::string function = from_modified_utf8(names.type);
   std::ranges::replace(function, '/', '.');
   function += '.' + from_modified_utf8(names.method);

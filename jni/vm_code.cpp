@@ -60,7 +60,9 @@ void VmCode::find_parts(VmLayout& layout) {
   if (vm_field_offset("nmethod", "_immutable_data")) {
     calls_ = {field("_immutable_data"), field("_scopes_pcs_offset")};
     calls_end_ = scopes_ = {field("_immutable_data"), field("_scopes_data_offset")};
-    metadata_ = {field("_mutable_data"), field("_relocation_size")};
+    metadata_ = vm_field_offset("CodeBlob", "_mutable_data")
+                    ? Part{field("_mutable_data"), field("_relocation_size")}
+                    : Part{.offset = field("_data_offset"), .short_offset = field("_metadata_offset")};
     return;
   }
   calls_ = {.offset = field("_scopes_pcs_offset")};
@@ -72,7 +74,8 @@ void VmCode::find_parts(VmLayout& layout) {
 
 uintptr_t VmCode::Part::in(uintptr_t blob) const {
   return (pointer ? vm_read<uintptr_t>(blob + *pointer) : blob) +
-         (offset ? vm_read<uint32_t>(blob + *offset) : 0);
+         (offset ? vm_read<uint32_t>(blob + *offset) : 0) +
+         (short_offset ? vm_read<uint16_t>(blob + *short_offset) : 0);
 }
 
 // A heap's map has a byte for each segment, which says how far to go back towards the start of its block.

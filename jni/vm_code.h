@@ -52,7 +52,8 @@ class VmCode {
     uintptr_t in(uintptr_t blob) const;
 
     std::optional<uintptr_t> pointer;
-    std::optional<uintptr_t> offset;  // from where the pointer points, or else from the blob
+    std::optional<uintptr_t> offset;        // from where the pointer points, or else from the blob
+    std::optional<uintptr_t> short_offset;  // of 16 bits, added to that
   };
 
   void find_heaps(VmLayout& layout);

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <boost/core/demangle.hpp>
 #include <cstdlib>
 #include <map>
 #include <memory>
@@ -15,6 +14,7 @@
 #include "platform/ascii.h"
 #include "platform/descriptor.h"
 #include "platform/foreign_process.h"
+#include "platform/modules.h"
 #include "src/report/text.h"
 
 namespace nmtx::cli {
@@ -50,8 +50,8 @@ std::string text_or_empty(const char* text) { return text != nullptr ? text : ""
 std::string function_name(Dwarf_Die& function) {
   Dwarf_Attribute attribute;
   const char* mangled = dwarf_formstring(dwarf_attr_integrate(&function, DW_AT_linkage_name, &attribute));
-  return mangled != nullptr && mangled[0] == '_' ? boost::core::demangle(mangled)
-                                                 : text_or_empty(dwarf_diename(&function));
+  if (mangled == nullptr || mangled[0] != '_') return text_or_empty(dwarf_diename(&function));
+  return std::string(platform::demangle(mangled));
 }
 
 Dwarf_Word number_of(Dwarf_Die& entry, unsigned name) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "platform/base/immortal.h"
+#include "platform/base/mutex.h"
 #include "platform/base/word_cache.h"
 #include "platform/stack.h"
 #include "src/track/frame_choice.h"
@@ -72,13 +73,12 @@ CallStack::CallStack(const Run& run, const StackStart& start, uint64_t bytes)
 platform::StackCursor CallStack::take_native_frames(const StackStart& start) {
   // A walk that fills its room is made again with more, since the outermost frames are wanted too.
   constexpr size_t kGrowth = 8;
-  constexpr size_t kDeepest = kRoom * kGrowth * kGrowth * kGrowth;
-  for (size_t room = kRoom;; room *= kGrowth) {
+  constexpr size_t kDeepest = kNativeRoom * kGrowth * kGrowth * kGrowth;
+  for (size_t room = kNativeRoom;; room *= kGrowth) {
     native_.resize(room, boost::container::default_init);
     platform::StackCursor last = start.cursor;
     native_.resize(platform::capture_stack_from(last, start.pc, {native_.data(), native_.size()}));
-    constexpr size_t kOwnFrames = 16;  // the portable walk spends some of the room on them
-    if (native_.size() + kOwnFrames < room || std::ranges::any_of(native_, is_generated)) return last;
+    if (native_.size() < room || std::ranges::any_of(native_, is_generated)) return last;
     if (room == kDeepest || (depth_ < kLeastDepthForBothEnds && native_.size() >= depth_)) {
       note_ = kNativeFramesLeftOut;
       return last;
@@ -121,12 +121,14 @@ StackId CallStack::intern() const {
 }
 
 StackId CallStack::intern_frames() const {
+  const base::CriticalSection once_for_all_locks;
   std::vector<const void*> sources(java_.size());
   std::ranges::transform(java_, sources.begin(),
                          [](const JavaFrame& frame) { return host_runtime()->code_source_of(frame.method); });
   const FrameChoice kept = choose_frames(native_.size(), sources, depth_, note_ != nullptr);
 
   std::vector<FrameKey> keys;
+  keys.reserve(std::min<size_t>(native_.size() + java_.size() + 1, depth_));
   const auto native_key = [&](size_t at) {
     const platform::Module* module = module_of(native_[at]);
     return module != nullptr ? FrameKey{native_[at], module->id, FrameKey::Kind::Native}

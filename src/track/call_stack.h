@@ -26,10 +26,9 @@ class CallStack {
   StackId intern() const;
 
  private:
-  // Deeper stacks go on the heap: the thread may have little stack.
-  static constexpr size_t kRoom = 80;
-  template <typename T>
-  using Buffer = boost::container::small_vector<T, kRoom>;
+  // Enough for a server's stacks, in under 4 KiB. Deeper ones go on the heap.
+  static constexpr size_t kNativeRoom = 80;
+  static constexpr size_t kJavaRoom = 192;
 
   platform::StackCursor take_native_frames(const StackStart& start);
   void take_java_frames(HostRuntime& runtime, const Run& run, const platform::StackCursor& generated,
@@ -37,8 +36,8 @@ class CallStack {
   void apply_java_rules(const HostRuntime& runtime);
   StackId intern_frames() const;
 
-  Buffer<uintptr_t> native_;
-  Buffer<JavaFrame> java_;
+  boost::container::small_vector<uintptr_t, kNativeRoom> native_;
+  boost::container::small_vector<JavaFrame, kJavaRoom> java_;
   uint64_t java_hash_ = 0;      // of the frames as they were taken
   const char* note_ = nullptr;  // says why the stack ends where it does
   uint32_t depth_;

@@ -73,6 +73,23 @@ class Walks(FramesCase):
         self.assertEqual((list(found - wanted)[:1], list(wanted - found)[:1]), ([], []))
 
 
+# It exists only where the JDK has the features, so that `./dev test` skips nothing.
+if jdk.VERSION >= 22:
+    class ModernWalks(FramesCase):
+        def test_upcalls_and_virtual_threads(self):
+            classes = self.scratch()
+            jdk.compile_into(classes, [Path(__file__).with_name("modern") / "ModernWalks.java"], [harness.WORKLOADS])
+            jvm = self.start(harness.java_command("ModernWalks", flags=[EVERY_STACK], classpath=[classes]))
+            jvm.expect("DONE")
+            blocks = collections.Counter()
+            for site in self.live_sites(jvm):
+                size = site["bytes"] // site["blocks"]
+                blocks[size] += site["blocks"]
+                self.assert_frames(site["frames"], {3: ["ModernWalks.compare", "ModernWalks.sortInC", "ModernWalks.main"],
+                                                    5: ["Heap.malloc", "ModernWalks.yieldAndAllocate"]}[size])
+            self.assertEqual(blocks, {3: 20_000, 5: 20_000})
+
+
 class DeepStacks(FramesCase):
     def run_layers(self, layers, attach=False, **options):
         jvm = self.java("DeepStacks", *layers, flags=None if attach else [EVERY_STACK], **options)
@@ -94,6 +111,13 @@ class DeepStacks(FramesCase):
                 self.assert_frames(frames, ["Java_Heap_malloc", "Heap.malloc", "LayerA.descend", LEFT_OUT,
                                             "LayerA.accept"])
                 self.assertIn("DeepStacks.main(", frames[-1])
+
+    def test_both_ends_of_a_native_stack_are_kept(self):
+        program = self.start([harness.NMTX, "run", EVERY_STACK, "--", harness.WORKLOADS / "recursion"])
+        program.expect("DONE")
+        [frames] = [site["frames"] for site in program.json("detail")["sites"] if site["bytes"] == 12345]
+        self.assertEqual(len(frames), 64)
+        self.assert_frames(frames, ["descend", "[native frames left out]", "descend", "main"])
 
     def test_the_calls_between_jars_are_kept_from_the_middle(self):
         jars = ["server", "framework", "shop", "mapper", "pool", "driver"]
