@@ -37,14 +37,15 @@ std::string_view without_parameters_and_slashes(std::string_view path) {
 }
 
 // The file of a jar: URL is a URL itself, such as "https://user:password@host/a.jar?key=1!/b.jar!/".
-Location locate(std::string_view protocol, std::string_view file) {
+Location parse_location(std::string_view protocol, std::string_view file) {
   for (size_t colon = 0; (colon = file.find(':')) < file.find_first_of("/?#;@");) {
     protocol = file.substr(0, colon);
     file.remove_prefix(colon + 1);
   }
   if (file.starts_with("//")) {
-    // A password may hold any character, so the host is what follows the last "@" before the query.
-    const size_t user_end = file.substr(0, file.find('?')).rfind('@');
+    // A password may hold a slash, and so may the query.
+    file = file.substr(0, file.find_first_of("?#"));
+    const size_t user_end = file.rfind('@');
     file.remove_prefix(std::min(file.find('/', user_end != kNowhere ? user_end : 2), file.size()));
   }
   file = without_parameters_and_slashes(file);
@@ -67,7 +68,7 @@ std::string_view CodeSourceNames::name_of(std::string_view protocol, std::string
   constexpr uint32_t kOfOneForm = 128;
   constexpr size_t kInAll = 8192;
   constexpr size_t kLongest = 200;
-  const Location location = locate(protocol, file);
+  const Location location = parse_location(protocol, file);
   std::string path = location.path + location.entries;
   const std::lock_guard lock(mutex_);
   if (const auto known = by_path_.find(path); known != by_path_.end()) return known->second;

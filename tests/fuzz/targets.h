@@ -20,6 +20,8 @@ void elf(std::string_view input);
 void unwind(std::string_view input);
 void xcoff(std::string_view input);
 void traceback(std::string_view input);
+void rust_symbol(std::string_view input);
+void code_source(std::string_view input);
 void malloc_heaps(std::string_view input);
 
 struct Target {
@@ -28,13 +30,22 @@ struct Target {
 };
 
 inline constexpr Target kTargets[] = {
-    {"flags", flags},         {"commands", commands},
-    {"recording", recording}, {"command_line", command_line},
-    {"times", times},         {"nmt_text", nmt_text},
-    {"smaps", smaps},         {"cgroup", cgroup},
-    {"tcp_table", tcp_table}, {"elf", elf},
-    {"unwind", unwind},       {"xcoff", xcoff},
-    {"traceback", traceback}, {"malloc_heaps", malloc_heaps},
+    {"flags", flags},
+    {"commands", commands},
+    {"recording", recording},
+    {"command_line", command_line},
+    {"times", times},
+    {"nmt_text", nmt_text},
+    {"smaps", smaps},
+    {"cgroup", cgroup},
+    {"tcp_table", tcp_table},
+    {"elf", elf},
+    {"unwind", unwind},
+    {"xcoff", xcoff},
+    {"rust_symbol", rust_symbol},
+    {"code_source", code_source},
+    {"traceback", traceback},
+    {"malloc_heaps", malloc_heaps},
 };
 
 inline void require(bool holds, const char* promise) {

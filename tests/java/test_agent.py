@@ -51,14 +51,14 @@ class FlagsOfTheJvm(AgentCase):
 
 class OtherJvms(AgentCase):
     def test_without_each_interface(self):
-        for missing, says in (("AsyncGetCallTrace", "Java frames"), ("gHotSpotVMStructs", "VMStructs")):
+        for missing, says in (("AsyncGetCallTrace,gHotSpotVMStructs", "Java frames"), ("gHotSpotVMStructs", "VMStructs")):
             for attach in (False, True):
                 with self.subTest(missing, attach=attach):
                     jvm = self.aging(None if attach else ["-XX:NMTSampleInterval=0"], env={"NMTX_HIDE_VM_SYMBOLS": missing})
                     jvm.ask("attach", "NMTSampleInterval=0")
                     frames = " ".join(self.newest_frames(jvm))
                     self.assertIn("Java_Heap_malloc", frames)
-                    self.assertEqual("Aging.main" in frames, missing != "AsyncGetCallTrace")
+                    self.assertEqual("Aging.main" in frames, "AsyncGetCallTrace" not in missing)
                     self.assertIn(says, jvm.ask("statistics"))
                     jvm.ask("diagnose")
                     self.assertEqual(jvm.finish(), 0)

@@ -131,7 +131,7 @@ class DeepStacks(FramesCase):
                  "jar:file:/srv/shop.jar!/BOOT-INF/lib/pool.jar!/": "shop.jar!/BOOT-INF/lib/pool.jar",
                  "https://me:SECRET@localhost/SECRET/a.jar;id=SECRET?key=SECRET#SECRET": "a.jar",
                  "jar:https://me:SECRET@localhost/SECRET/b.jar?key=SECRET!/": "b.jar",
-                 "https://me:SECRET@localhost/?key=SECRET": ""}
+                 "jar:https://me:SECRET@localhost?key=a/SECRET!/": ""}
         policy = self.scratch() / "all.policy"
         policy.write_text(f'grant codeBase "file:{jdk.CLASSES}/" {{ permission java.security.AllPermission; }};\n'
                           f'grant codeBase "file:{harness.WORKLOADS}/" {{ permission java.security.AllPermission; }};')
