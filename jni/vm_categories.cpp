@@ -46,6 +46,8 @@ constexpr Rule kMallocRules[] = {
      "ExceptionCache* "
      "DependencyContext::* SignatureHandlerLibrary::* CompiledIC* RuntimeStub::* ScavengableNMethods::*",
      in(category::kCode)},
+    // Before the compiler's, whose patterns fit the first too. The others can lie far below the class parser.
+    {"TypeArrayKlass::* DefaultMethods::* FieldLayoutBuilder::* StackMap*", in(category::kClass)},
     {"Compile* Compilation* Phase* Matcher::* Parse::* Node::* Type* ci* C2Compiler::* GraphBuilder::* "
      "LinearScan* "
      "GraphKit::* ConnectionGraph::* LIR* DirectivesStack::* JVMCI*",

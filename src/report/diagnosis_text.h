@@ -1,6 +1,7 @@
 // A diagnosis in words, and the answer to `diagnose`.
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -15,11 +16,19 @@ inline constexpr std::string_view kSizesAreRequested =
 void put_into_words(snapshot::Diagnosis& diagnosis, const snapshot::Snapshot& before,
                     const snapshot::Snapshot& after);
 
+// "libjvm.so: Symbol", or empty if nothing but a placeholder is known.
+std::string holder_name(const snapshot::Finding& finding);
+
+// The indexes of the frames that a folded stack shows.
+std::set<size_t> unfolded_frames(const snapshot::Finding& finding);
+
+enum class StackForm : uint8_t { Folded, Whole };
+
 // These two expect put_into_words to have run.
-std::string diagnosis_text(const snapshot::Diagnosis& diagnosis);
+std::string diagnosis_text(const snapshot::Diagnosis& diagnosis, StackForm form = StackForm::Folded);
 std::string diagnosis_json(const snapshot::Diagnosis& diagnosis);
 
-// A few lines for a log: the largest findings, each with the top of its stack, and any notes.
+// A few lines for a log: the largest findings, each with the key frames of its stack, and any notes.
 std::string short_diagnosis_text(const snapshot::Diagnosis& diagnosis);
 
 }  // namespace nmtx::report

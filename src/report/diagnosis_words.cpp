@@ -4,6 +4,10 @@
 #include "platform/ascii.h"
 #include "src/report/diagnosis_text.h"
 #include "src/report/text.h"
+#include "src/report/utc.h"
+#include "src/snapshot/diagnosis/frame_names.h"
+#include "src/snapshot/diagnosis/ranking.h"
+#include "src/snapshot/diagnosis/stack_split.h"
 #include "src/snapshot/ledger/claims.h"
 #include "src/track/categories.h"
 
@@ -15,8 +19,8 @@ using snapshot::Finding;
 using snapshot::Kind;
 using snapshot::Ledger;
 
-// Rates over a shorter span say more about one burst than about the hours to come.
-constexpr int64_t kShortestSpanForRatesMs = 60'000;
+// A shorter span says more about one burst than about a trend.
+constexpr int64_t kShortestSpanForTrendsMs = 60'000;
 
 std::string names_of(const Finding& finding) { return "\"" + ascii::join(finding.names, "\", \"") + "\""; }
 
@@ -24,7 +28,16 @@ std::string counted(int64_t count, std::string_view thing) {
   return fmt::format("{} more {}{}", with_commas(count), thing, count == 1 ? "" : "s");
 }
 
+// An estimate has no more digits than it deserves.
+int64_t to_two_digits(int64_t count) {
+  int64_t unit = 1;
+  while (count / unit >= 100) unit *= 10;
+  return (count / unit + (count % unit >= (unit + 1) / 2 ? 1 : 0)) * unit;
+}
+
 std::string by_whom(const Finding& finding, std::string_view verb) {
+  if (!finding.entry_point.empty())
+    return fmt::format(", {} where {} calls {}", verb, finding.application_frame, finding.entry_point);
   if (!finding.application_frame.empty())
     return fmt::format(", {} under {}", verb, finding.application_frame);
   return finding.stack != 0 ? fmt::format(", {} in several places, of which this is the largest", verb) : "";
@@ -32,7 +45,14 @@ std::string by_whom(const Finding& finding, std::string_view verb) {
 
 std::string subject_for(const std::string& owner) {
   if (owner == track::owner::kGeneratedCode) return "Native code that Java calls directly";
-  return owner.empty() ? "The process" : owner;
+  return owner.empty() || snapshot::is_placeholder(owner) ? "The process" : owner;
+}
+
+std::string for_what(const Finding& finding) {
+  if (!finding.category.empty()) return " for the category " + finding.category;
+  if (finding.owner != snapshot::kVmOwner || finding.names.empty() || finding.names[0] == finding.owner)
+    return "";
+  return " for smaller categories such as " + ascii::join(finding.names, ", ");
 }
 
 std::string what_happened(const Finding& finding, const Ledger& now) {
@@ -57,7 +77,7 @@ std::string what_happened(const Finding& finding, const Ledger& now) {
                          finding.names.empty() ? "" : " named " + names_of(finding), size,
                          by_whom(finding, "started"));
     case Kind::Malloc:
-      return fmt::format("{} holds {} more in blocks that it has not freed{}.", owner, size,
+      return fmt::format("{} holds {} more in live blocks{}{}.", owner, size, for_what(finding),
                          by_whom(finding, "allocated"));
     case Kind::AllocatorFree:
       if (finding.count) {
@@ -66,10 +86,13 @@ std::string what_happened(const Finding& finding, const Ledger& now) {
             "and the process has {}.",
             size, counted(*finding.count, "thread"));
       }
-      return fmt::format(
-          "This is not a leak: the program has freed {}, but the allocator keeps it in memory for reuse, "
-          "mostly between blocks that are still live.",
-          size);
+      if (std::ranges::count(finding.names, "glibc") == 0) {
+        return fmt::format(
+            "The allocator holds {} more outside the live blocks that nmtx knows of: freed memory that it "
+            "keeps for reuse, and its own tables.",
+            size);
+      }
+      return fmt::format("The program has freed {}, but the allocator keeps it in memory for reuse.", size);
     case Kind::Mmap:
       return fmt::format("{} holds {} more in anonymous mappings{}.", owner, size, by_whom(finding, "made"));
     case Kind::File:
@@ -77,7 +100,7 @@ std::string what_happened(const Finding& finding, const Ledger& now) {
                          finding.names.empty() ? "" : " such as " + names_of(finding), size,
                          by_whom(finding, "mapped"));
     case Kind::Tracker:
-      return fmt::format("nmtx's own books take {} more.", size);
+      return fmt::format("nmtx's own tables take {} more.", size);
     case Kind::BeforeTracking:
       return fmt::format("Memory whose allocation nmtx did not see holds {} more.", size);
     case Kind::Unexplained:
@@ -102,21 +125,57 @@ std::string what_was_asked(const Finding& finding) {
   if (count <= 0) return fmt::format(" It asked for {} more.", human_size(requested));
   const bool blocks = finding.kind == Kind::Malloc;
   return fmt::format(" That is {}{}, with {} {}{}.", finding.estimated ? "about " : "",
-                     counted(count, blocks                               ? "block"
-                                    : finding.kind == Kind::ThreadStacks ? "thread"
-                                                                         : "mapping"),
+                     counted(finding.estimated ? to_two_digits(count) : count,
+                             blocks                               ? "block"
+                             : finding.kind == Kind::ThreadStacks ? "thread"
+                                                                  : "mapping"),
                      human_size(requested), blocks ? "requested" : "reserved",
                      requested > finding.bytes / 4 * 5 ? ", not all of it touched" : "");
 }
 
-std::string summary_of(const Finding& finding, const Ledger& now, bool with_rates) {
+std::string trend_of(const Finding& finding, const Diagnosis& diagnosis) {
+  const int64_t length_ms = diagnosis.to_ms - diagnosis.from_ms;
+  if (finding.working_set)
+    return " They are freed as new ones come, so this is a working set rather than memory that stays.";
+  if (length_ms < kShortestSpanForTrendsMs || !finding.still_growing) return "";
+  if (!*finding.still_growing)
+    return fmt::format(" It hardly grew in the last {} of the span.", human_duration(length_ms / 4));
+  const std::string pace =
+      finding.bytes_per_hour ? human_size(*finding.bytes_per_hour) + " an hour"
+                             : fmt::format("{} in the last {}", human_size(finding.recent_bytes.value_or(0)),
+                                           human_duration(length_ms / 2));
+  return fmt::format(" It {} still growing, by {}.", diagnosis.is_past ? "was" : "is", pace);
+}
+
+std::string summary_of(const Finding& finding, const Ledger& now) {
   std::string summary = what_happened(finding, now) + what_was_asked(finding);
   if (finding.age_ms)
     append(summary, " Its live blocks are {} old on average.", human_duration(*finding.age_ms));
-  if (!with_rates || !finding.still_growing) return summary;
-  if (!*finding.still_growing) return summary + " It has stopped growing.";
-  return summary +
-         fmt::format(" It is still growing, by {} an hour.", human_size(finding.bytes_per_hour.value_or(0)));
+  return summary;
+}
+
+std::string time_of_day(const snapshot::Process& process, int64_t time_ms) {
+  return fmt::format("{} ({} into tracking)", utc_text(process.started_unix_ms + time_ms),
+                     human_duration(time_ms));
+}
+
+void describe_burst(snapshot::Burst& burst, const snapshot::Process& process, const Ledger& now) {
+  if (burst.is_upper_bound) {
+    burst.summary = fmt::format(
+        "Memory was allocated and freed again between two ticks, just before {}. The peak was not recorded, "
+        "and "
+        "may have been up to {} above the start:",
+        time_of_day(process, burst.time_ms), human_size(burst.bytes));
+    for (Finding& finding : burst.findings) finding.summary = "At the most: " + what_happened(finding, now);
+    return;
+  }
+  burst.summary =
+      fmt::format("The peak came at about {}, when {} was {} above the start and {} above the end. {}",
+                  time_of_day(process, burst.time_ms), burst.resident ? "RSS" : "requested memory",
+                  human_size(burst.bytes), human_size(burst.fall_bytes),
+                  burst.findings.empty() ? "No one holder stands out in what is known of that moment."
+                                         : "This had grown by then, and has shrunk since:");
+  for (Finding& finding : burst.findings) finding.summary = "At the peak: " + what_happened(finding, now);
 }
 
 std::string headline_of(const Diagnosis& diagnosis, bool measured) {
@@ -126,30 +185,93 @@ std::string headline_of(const Diagnosis& diagnosis, bool measured) {
   const std::string change =
       fmt::format("{} went from {} to {}", measured ? "RSS" : "Requested memory",
                   human_size(diagnosis.rss_before_bytes), human_size(diagnosis.rss_after_bytes));
-  if (diagnosis.findings.empty()) {
-    return fmt::format("Nothing grew by more than {} {}. {}.", human_size(diagnosis.threshold_bytes), span,
-                       change);
+  const int64_t gain = diagnosis.rss_after_bytes - diagnosis.rss_before_bytes;
+  const std::string threshold = human_size(diagnosis.threshold_bytes);
+  const bool is_quiet = diagnosis.findings.empty() && !diagnosis.burst;
+  if (is_quiet && !diagnosis.unrecorded_ms && diagnosis.replaced_bytes <= diagnosis.threshold_bytes &&
+      measured) {
+    return fmt::format("Nothing grew by more than {} {}. {}.", threshold, span, change);
   }
-  return fmt::format("{} ({}) {}.", change,
-                     human_change(diagnosis.rss_after_bytes - diagnosis.rss_before_bytes), span);
+  std::string headline = fmt::format("{} ({}) {}.", change, human_change(gain), span);
+  if (diagnosis.burst) {
+    append(headline, " A peak in between {} {} higher.",
+           diagnosis.burst->is_upper_bound ? "may have been up to" : "was",
+           human_size(diagnosis.burst->fall_bytes));
+  }
+  if (is_quiet) append(headline, " No growth of more than {} could be found in that.", threshold);
+  if (diagnosis.unrecorded_ms)
+    headline += " The recording breaks off there, and what followed was not recorded.";
+  if (diagnosis.is_warm_up && std::ranges::any_of(diagnosis.findings, snapshot::grows_with_warm_up)) {
+    headline +=
+        " This span holds the VM's warm-up, in which the heap, metaspace, symbols, compiled code and pools "
+        "fill by "
+        "themselves. To leave it out, take a `baseline` once the program is warm, or use `diagnose for=10m`.";
+  }
+  return headline;
 }
 
-void note_heap_that_cannot_fit(const Ledger& now, std::vector<std::string>& notes) {
+void note_unrecorded_time(const snapshot::Process& process, Diagnosis& diagnosis) {
+  if (!diagnosis.unrecorded_ms) return;
+  const int64_t tick_ms = *diagnosis.unrecorded_ms;
+  diagnosis.notes.push_back(fmt::format(
+      "The time after {} was not recorded. If the process was killed, that was before its next tick{}, and "
+      "whatever it took in that time is missing here, however much. A shorter NMTRecordInterval narrows the "
+      "gap.",
+      time_of_day(process, diagnosis.to_ms),
+      tick_ms > 0 ? fmt::format(" (the last ones were up to {} apart)", human_duration(tick_ms)) : ""));
+}
+
+void note_hidden_growth(Diagnosis& diagnosis) {
+  if (diagnosis.freed_elsewhere_bytes > diagnosis.threshold_bytes / 2) {
+    diagnosis.notes.push_back(
+        fmt::format("Other code freed about {} meanwhile, so the totals show that much less growth than the "
+                    "findings do.",
+                    human_size(diagnosis.freed_elsewhere_bytes)));
+  }
+  if (diagnosis.replaced_bytes > diagnosis.threshold_bytes) {
+    diagnosis.notes.push_back(fmt::format(
+        "{} of new blocks are not counted as growth, since as much that is older than tracking was freed. "
+        "Whether the same code held that is not known: `summary.diff` shows who holds the new blocks.",
+        human_size(diagnosis.replaced_bytes)));
+  }
+}
+
+// Growth is no fixed need, so no -Xmx is worked out from it.
+void note_heap_that_cannot_fit(const Ledger& now, Diagnosis& diagnosis) {
   if (!now.container || !now.container->limit_bytes || !now.max_heap_bytes) return;
   const int64_t limit = *now.container->limit_bytes;
+  int64_t growth = 0;
+  for (const Finding& finding : diagnosis.findings) {
+    if (finding.kind != Kind::JavaHeap && finding.kind != Kind::File && !finding.working_set)
+      growth += finding.held_bytes;
+  }
   // The kernel can drop the pages of files.
-  const int64_t rest = now.rss_bytes - now.bytes_of(Kind::JavaHeap) - now.bytes_of(Kind::File);
+  const int64_t rest =
+      std::max<int64_t>(0, now.rss_bytes - now.bytes_of(Kind::JavaHeap) - now.bytes_of(Kind::File) - growth);
   if (*now.max_heap_bytes + rest <= limit) return;
-  notes.push_back(
-      fmt::format("The Java heap may grow to {} (-Xmx), and the rest of the process already takes {}. "
-                  "Together they cannot fit in the "
-                  "container's limit of {}, so it can be killed with no leak at all. {}",
-                  human_size(*now.max_heap_bytes), human_size(rest), human_size(limit),
-                  rest < limit ? "Raise the limit, or keep -Xmx well under " + human_size(limit - rest) + "."
-                               : "Raise the limit."));
+
+  std::string note = fmt::format(
+      "The Java heap may grow to {} (-Xmx), and the rest of the process takes {}{}. Together they cannot fit "
+      "in "
+      "the container's limit of {}. ",
+      human_size(*now.max_heap_bytes), human_size(rest), growth > 0 ? " apart from the growth above" : "",
+      human_size(limit));
+  if (diagnosis.earlier_growth_bytes > std::max(diagnosis.threshold_bytes, rest / 4)) {
+    append(note,
+           "But {} came between start-up and this span, and may be a leak: see `diagnose since=start` first.",
+           human_size(diagnosis.earlier_growth_bytes));
+  } else if (growth > 0) {
+    note += "Deal with that growth first, and then raise the limit or lower -Xmx.";
+  } else {
+    note += rest < limit ? "Raise the limit, or keep -Xmx well under " + human_size(limit - rest) + "."
+                         : "Raise the limit.";
+  }
+  diagnosis.notes.push_back(std::move(note));
 }
 
 void note_container_growth(const Ledger& before, const Ledger& now, Diagnosis& diagnosis) {
+  // Without a limit, the group may be a whole machine.
+  if (!now.container || !now.container->limit_bytes) return;
   std::vector<std::string> parts;
   for (const auto& [part, bytes] : growth_outside_process(before, now)) {
     const bool found = std::ranges::any_of(
@@ -176,7 +298,7 @@ void note_kept_memory(const Ledger& before, const Ledger& now, Diagnosis& diagno
 }
 
 void note_ledgers(const Ledger& before, const Ledger& now, Diagnosis& diagnosis) {
-  note_heap_that_cannot_fit(now, diagnosis.notes);
+  note_heap_that_cannot_fit(now, diagnosis);
   note_container_growth(before, now, diagnosis);
   note_kept_memory(before, now, diagnosis);
   const auto views = std::ranges::find(now.rows, snapshot::kExtraHeapViews, &snapshot::Row::name);
@@ -199,11 +321,14 @@ void note_ledgers(const Ledger& before, const Ledger& now, Diagnosis& diagnosis)
 }  // namespace
 
 void put_into_words(Diagnosis& diagnosis, const snapshot::Snapshot& before, const snapshot::Snapshot& after) {
-  const bool with_rates = diagnosis.to_ms - diagnosis.from_ms >= kShortestSpanForRatesMs;
   const Ledger now = after.ledger.value_or(Ledger());
   diagnosis.headline = headline_of(diagnosis, before.ledger && after.ledger);
-  for (Finding& finding : diagnosis.findings) finding.summary = summary_of(finding, now, with_rates);
+  for (Finding& finding : diagnosis.findings)
+    finding.summary = summary_of(finding, now) + trend_of(finding, diagnosis);
+  if (diagnosis.burst) describe_burst(*diagnosis.burst, after.process, now);
 
+  note_unrecorded_time(after.process, diagnosis);
+  note_hidden_growth(diagnosis);
   if (diagnosis.ms_to_limit && !diagnosis.findings.empty()) {
     diagnosis.notes.push_back("At its recent rate, the container reaches its limit in " +
                               human_duration(*diagnosis.ms_to_limit) + ".");

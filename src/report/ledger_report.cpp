@@ -4,7 +4,7 @@
 #include <span>
 
 #include "src/report/json_writer.h"
-#include "src/snapshot/diagnosis/suspects.h"
+#include "src/snapshot/diagnosis/stack_split.h"
 #include "src/snapshot/grouping.h"
 
 namespace nmtx::report {
@@ -105,7 +105,7 @@ class LedgerText {
         fmt::format("{} {}{}", with_commas(row.count), row.kind == Kind::ThreadStacks ? "thread" : "arena",
                     row.count == 1 ? "" : "s");
     const std::string_view starter =
-        snapshot::application_frame(*books_.stacks, starting_stack(books_, row), row.owner);
+        splitter_.split(starting_stack(books_, row), row.owner).application_frame;
     return fmt::format(" ({}{}{})", count, starter.empty() ? "" : ", started by ", printable(starter));
   }
 
@@ -122,6 +122,7 @@ class LedgerText {
   }
 
   const Snapshot& books_;
+  const snapshot::StackSplitter splitter_{*books_.stacks};
   const Ledger& ledger_;
   const std::optional<Scale> scale_;
   std::string text_;

@@ -61,6 +61,9 @@ class Diagnose(harness.TestCase):
         self.assertIn(wanted.get("owner", ""), top["owner"])
         self.assertIn(wanted.get("advice", ""), top["advice"])
         self.assert_frames(top["frames"], wanted.get("frames", []))
+        if wanted.get("frames"):
+            self.assertEqual(top["application_frame"], wanted["frames"][-1])
+        self.assertIn(wanted.get("entry_point", ""), top["entry_point"])
         self.assertGreaterEqual(top["bytes"], 0.5 * growth)
         self.assertLessEqual(sum(finding["bytes"] for finding in findings), 1.1 * growth)
         self.assertAlmostEqual((held(ledger, top["kind"]) - held(first, top["kind"])) / growth, 0.8, delta=0.3)
@@ -119,6 +122,29 @@ class Diagnose(harness.TestCase):
         self.assertIn("at Incident.serveRequests", text)
         jvm.ask("diagnose", "fail-above=1g")
         self.assertEqual(jvm.json("diagnose", "threshold=1g")["findings"], [])
+
+    def test_a_task_between_a_framework_and_a_library_is_named_and_its_stack_is_folded(self):
+        """Each is in a jar of its own, as in a cluster, and again with all but Netty in one."""
+        folder = self.scratch()
+        harness.run(shutil.which("javac"), "--release", "8", "-cp", ":".join(JARS), "-d", folder,
+                    *(SOURCES / "layers").glob("*.java"))
+        layouts = ({"engine-2.1.jar": ["org"], "orders-1.0.jar": ["com"]}, {"all.jar": ["org", "com"]})
+        for layout, (action, entry_point) in zip(layouts, [("deflate", "Deflater.<init>"), ("buffer", ".directBuffer")]):
+            for name, packages in layout.items():
+                harness.run(shutil.which("jar"), "cf", name, *packages, cwd=folder)
+            jvm = self.start(harness.java_command("org.engine.Worker", "com.shop.OrderTask", action,
+                                                  classpath=[*(folder / name for name in layout), *JARS]))
+            jvm.expect("READY")
+            jvm.proceed()
+            finding = jvm.json("diagnose")["findings"][0]
+            self.assertEqual(finding["application_frame"], "com.shop.OrderTask." + action)
+            self.assertTrue(finding["entry_point"].endswith(entry_point), finding)
+            folded, whole = (re.findall(r"^ +at (.*)", jvm.ask("diagnose", "threshold=40m", *words), re.M)
+                             for words in ([], ["stacks=whole"]))
+            self.assertEqual(whole, finding["frames"])
+            self.assertLess(len(folded), len(whole) - 10)
+            self.assert_frames(folded, [entry_point, "OrderTask." + action, "OrderTask.call", "Worker.main"])
+            jvm.kill()
 
     def test_a_leak_and_fragmentation_are_sized_apart_and_trim_cures_one(self):
         jvm = self.library_incident("jni-copies+fragmentation")

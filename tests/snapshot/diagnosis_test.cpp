@@ -11,9 +11,13 @@
 namespace nmtx::snapshot {
 namespace {
 
+bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
 // Two snapshots of one made-up run. Sizes are in MiB.
 class Diagnose : public testing::Test {
  protected:
+  enum : AccountId { kSymbols = 3, kCompiler, kClasses, kUnsafe };
+
   Diagnose() { reset(); }
 
   void reset() {
@@ -21,7 +25,12 @@ class Diagnose : public testing::Test {
       *books = {.process = {.has_stacks = true, .sample_interval = 512 << 10},
                 .stacks = stacks_,
                 .ledger = Ledger()};
-      books->accounts = {{.id = 1, .owner = "liba.so"}, {.id = 2, .owner = "libb.so"}};
+      books->accounts = {{.id = 1, .owner = "liba.so"},
+                         {.id = 2, .owner = "libb.so"},
+                         {.id = kSymbols, .owner = "libjvm.so", .category = "Symbol"},
+                         {.id = kCompiler, .owner = "libjvm.so", .category = "Compiler"},
+                         {.id = kClasses, .owner = "libjvm.so", .category = "Class"},
+                         {.id = kUnsafe, .owner = "Unsafe"}};
     }
     after_.time_ms = 10'000;
   }
@@ -39,8 +48,10 @@ class Diagnose : public testing::Test {
     StackId stack = 0;
     for (; !frames.empty(); frames.pop_back()) {
       const bool java = frames.back().find('.') != std::string_view::npos;
-      stacks_->frames.push_back(
-          {.kind = java ? FrameKind::Java : FrameKind::Native, .function = frames.back(), .module = 1});
+      stacks_->frames.push_back({.kind = java ? FrameKind::Java : FrameKind::Native,
+                                 .function = frames.back(),
+                                 .line = 1,
+                                 .module = java ? 0U : 1U});
       stacks_->nodes.push_back({stack, static_cast<FrameId>(stacks_->frames.size() - 1)});
       stack = stacks_->nodes.size() - 1;
     }
@@ -118,11 +129,90 @@ TEST_F(Diagnose, ALargeSiteThatOnlyChurnsIsNotBlamedForALeakBesideIt) {
   EXPECT_EQ(found(), (Found{{Kind::Malloc, "app.Leak.run", 50}}));
 }
 
-TEST_F(Diagnose, MemoryThatOnlyMovedIsNoGrowth) {
+TEST_F(Diagnose, AnotherOwnerThatFreesAsMuchHidesNothing) {
   row(Kind::Malloc, "liba.so", 0, 100);
   row(Kind::Malloc, "libb.so", 100, 0);
   site({"app.A.run"}, 0, 100);
+  EXPECT_EQ(found(), (Found{{Kind::Malloc, "app.A.run", 100}}));
+  EXPECT_EQ(diagnose(before_, after_).freed_elsewhere_bytes, 100 * kMib);
+}
+
+TEST_F(Diagnose, AnotherCallerOfTheSameFunctionThatFreesAsMuchHidesNothing) {
+  row(Kind::Malloc, "liba.so", 100, 100);
+  site({"take", "app.Buffers.take", "app.Cache.fill"}, 100, 0);
+  site({"take", "app.Buffers.take", "app.Orders.place"}, 0, 100);
+  EXPECT_EQ(found(), (Found{{Kind::Malloc, "app.Buffers.take", 100}}));
+  EXPECT_EQ(diagnose(before_, after_).findings.at(0).frames.back(), "app.Orders.place");
+}
+
+TEST_F(Diagnose, ManyCallersThatEachFreeALittleHideNothing) {
+  row(Kind::Malloc, "liba.so", 100, 100);
+  for (int caller = 0; caller < 50; caller++) site({"app.Buffers.take", "app.Cache.fill"}, 2, 0);
+  site({"app.Buffers.take", "app.Orders.place"}, 0, 100);
+  EXPECT_EQ(found(), (Found{{Kind::Malloc, "app.Buffers.take", 100}}));
+}
+
+TEST_F(Diagnose, SamplesThatWanderAmongStacksAreNoGrowth) {
+  row(Kind::Malloc, "liba.so", 4200, 4200);
+  site({"app.A.a"}, 2000, 2070, 9000);
+  site({"app.A.b"}, 2000, 1930, 9000);
+  for (int caller = 0; caller < 200; caller++) site({"app.A.c"}, caller % 2 * 2, 2 - caller % 2 * 2, 50);
   EXPECT_EQ(found(), Found{});
+}
+
+TEST_F(Diagnose, TheVmsCategoriesAreFindingsOfTheirOwnWithTheirOwnAdvice) {
+  row(Kind::Malloc, "libjvm.so", 0, 43, "libjvm.so: Symbol");
+  row(Kind::Malloc, "libjvm.so", 0, 20, "libjvm.so: Class");
+  row(Kind::Malloc, "libjvm.so", 0, 4, "libjvm.so: Compiler");
+  site({"os::malloc", "SymbolTable::do_add", "ClassFileParser::parse"}, 0, 30, 0, kSymbols);
+  site({"os::malloc", "Arena::grow", "ClassFileParser::parse"}, 0, 20, 0, kClasses);
+  site({"os::malloc", "Arena::grow", "CompileBroker::loop"}, 0, 35, 0, kCompiler);
+  EXPECT_EQ(found(), (Found{{Kind::Malloc, "", 43}, {Kind::Malloc, "", 20}}));
+  const std::vector<Finding> findings = diagnose(before_, after_).findings;
+  EXPECT_EQ(findings.at(0).category, "Symbol");
+  EXPECT_FALSE(findings.at(0).estimated);
+  EXPECT_TRUE(has(findings.at(0).advice, "names and signatures"));
+  EXPECT_TRUE(has(findings.at(1).advice, "parsing"));
+  EXPECT_TRUE(has(diagnose(before_, after_, kMib).findings.at(2).advice, "JIT"));
+}
+
+TEST_F(Diagnose, SmallCategoriesAddUpButGetNoOnesAdvice) {
+  row(Kind::Malloc, "libjvm.so", 0, 12, "libjvm.so: Compiler");
+  row(Kind::Malloc, "libjvm.so", 0, 10, "libjvm.so: Symbol");
+  site({"os::malloc", "Arena::grow", "CompileBroker::loop"}, 0, 12, 0, kCompiler);
+  EXPECT_EQ(found(), (Found{{Kind::Malloc, "", 22}}));
+  const Finding finding = diagnose(before_, after_).findings.at(0);
+  EXPECT_EQ(finding.names, (std::vector<std::string>{"Compiler", "Symbol"}));
+  EXPECT_FALSE(has(finding.advice, "JIT"));
+}
+
+TEST_F(Diagnose, EachPieceOfAdviceSaysWhatShareItIsFor) {
+  row(Kind::Malloc, "Unsafe", 0, 100);
+  site({"java.nio.ByteBuffer.allocateDirect", "app.A.run"}, 0, 70, 0, kUnsafe);
+  site({"sun.misc.Unsafe.allocateMemory", "app.A.run"}, 0, 30, 0, kUnsafe);
+  const std::string advice = diagnose(before_, after_).findings.at(0).advice;
+  EXPECT_TRUE(has(advice, "70% of it: A direct buffer"));
+  EXPECT_TRUE(has(advice, "30% of it: Pair each Unsafe"));
+}
+
+TEST_F(Diagnose, AdviceIgnoresTheFrameworkThatRunsTheApplication) {
+  row(Kind::Malloc, "Unsafe", 0, 100);
+  site({"sun.misc.Unsafe.allocateMemory", "app.A.apply", "io.netty.buffer.ByteBuf.forEachByte"}, 0, 100, 0,
+       kUnsafe);
+  EXPECT_TRUE(has(diagnose(before_, after_).findings.at(0).advice, "freeMemory"));
+}
+
+TEST_F(Diagnose, APlaceholderIsNoName) {
+  row(Kind::File, "liba.so", 0, 200, "(smaller ones)");
+  row(Kind::File, "liba.so", 0, 1, "/data/1.idx");
+  EXPECT_EQ(diagnose(before_, after_).findings.at(0).names, std::vector<std::string>{"/data/1.idx"});
+}
+
+TEST_F(Diagnose, NativeGrowthGoesBeforeAHeapThatFillsUnlessItIsFarSmaller) {
+  row(Kind::JavaHeap, "libjvm.so", 0, 360);
+  row(Kind::Malloc, "liba.so", 0, 60);
+  row(Kind::Malloc, "libb.so", 0, 20);
+  EXPECT_EQ(found(), (Found{{Kind::Malloc, "", 60}, {Kind::JavaHeap, "", 360}, {Kind::Malloc, "", 20}}));
 }
 
 TEST_F(Diagnose, BlocksThatWereFreedInPlaceAreNoGrowth) {
@@ -181,7 +271,7 @@ TEST_F(Diagnose, MappingsAreAFindingNearTheLimitOrWhenTheyRaceTowardsIt) {
   }
 }
 
-TEST_F(Diagnose, FindingsNeverExceedTheGrowthOfTheirKind) {
+TEST_F(Diagnose, FindingsNeverExceedTheGrowthOfTheirKindAndWhatWasFreed) {
   std::mt19937 random(1);
   for (int round = 0; round < 300; round++) {
     reset();
@@ -190,22 +280,48 @@ TEST_F(Diagnose, FindingsNeverExceedTheGrowthOfTheirKind) {
       site({method}, random() % 100, random() % 200, random() % 500, 1 + random() % 2);
     }
     int64_t sum = 0;
-    for (const Finding& finding : diagnose(before_, after_).findings) {
+    const Diagnosis diagnosis = diagnose(before_, after_);
+    for (const Finding& finding : diagnosis.findings) {
       EXPECT_GT(finding.bytes, 16 * kMib);
       sum += finding.bytes;
     }
-    EXPECT_LE(sum, std::max<int64_t>(0, after_.ledger->rss_bytes - before_.ledger->rss_bytes)) << round;
+    int64_t freed = 0;
+    for (const Site& site : after_.sites)
+      freed += std::max<int64_t>(0, before_.site(site.id)->bytes - site.bytes);
+    int64_t growth = 0;
+    for (const size_t index : {0, 1})
+      growth += std::max<int64_t>(0, after_.ledger->rows[index].bytes - before_.ledger->rows[index].bytes);
+    EXPECT_LE(sum, growth + freed) << round;
   }
 }
 
 TEST(Advice, EveryKindHasSomeAndALibraryGoesBeforeWhatItIsBuiltOn) {
   for (int kind = 0; kind <= static_cast<int>(Kind::MappingCount); kind++) {
-    EXPECT_FALSE(advice_for({.kind = static_cast<Kind>(kind)}).empty());
+    EXPECT_FALSE(advice_for({.kind = static_cast<Kind>(kind)}, {}).empty());
   }
-  Finding finding{.kind = Kind::Malloc, .frames = {"java.nio.ByteBuffer.allocateDirect(ByteBuffer.java:1)"}};
-  EXPECT_NE(advice_for(finding).find("MaxDirectMemorySize"), std::string::npos);
-  finding.frames.emplace_back("io.netty.buffer.PoolArena.allocate");
-  EXPECT_NE(advice_for(finding).find("leakDetection"), std::string::npos);
+  const Finding finding{.kind = Kind::Malloc, .owner = "Unsafe"};
+  std::vector<std::string_view> callees{"java.nio.ByteBuffer.allocateDirect"};
+  EXPECT_TRUE(has(advice_for(finding, callees), "MaxDirectMemorySize"));
+  callees.emplace_back("io.netty.buffer.PoolArena.allocate");
+  EXPECT_TRUE(has(advice_for(finding, callees), "leakDetection"));
+}
+
+TEST(Advice, WhatACallOnlyPassedThroughIsNoClue) {
+  const auto advice = [](Kind kind, const char* owner, std::vector<std::string_view> callees) {
+    return advice_for({.kind = kind, .owner = owner}, callees);
+  };
+  for (const char* passed :
+       {"jdk.internal.foreign.abi.DowncallStub.invoke", "io.netty.buffer.PoolArena.allocate",
+        "org.apache.arrow.memory.RootAllocator.buffer", "java.util.zip.ZipFile.open",
+        "org.sqlite.core.DB.step", "org.rocksdb.RocksDB.get", "javax.imageio.ImageIO.read",
+        "com.github.luben.zstd.Zstd.compress", "java.nio.DirectByteBuffer.<init>", "CompileBroker::loop",
+        "SystemDictionary::resolve"}) {
+    EXPECT_EQ(advice(Kind::Malloc, "libheif.so.1", {passed}), advice(Kind::Malloc, "libheif.so.1", {}))
+        << passed;
+  }
+  EXPECT_EQ(advice(Kind::ThreadStacks, "", {"java.util.concurrent.ThreadPoolExecutor.runWorker"}),
+            advice(Kind::ThreadStacks, "", {}));
+  EXPECT_FALSE(has(advice(Kind::Mmap, "libjvm.so", {}), "munmap"));
 }
 
 TEST(Tally, FoldsSmallRowsWithoutLosingAByteOrAnOwner) {

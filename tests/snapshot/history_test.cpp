@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "src/snapshot/timeline/burst.h"
 #include "src/snapshot/timeline/projection.h"
 #include "src/snapshot/timeline/thinning.h"
 #include "src/snapshot/timeline/trend.h"
@@ -94,8 +95,92 @@ TEST(History, ALedgerThatArrivesLateIsBroughtForward) {
   EXPECT_EQ(diagnose(before, projected_snapshot(run.history, 1)).findings.at(0).bytes, 80 * kMib);
 }
 
+TEST(History, ALeakSinceTheLastLedgerShowsThoughRssHeldStill) {
+  Simulation run;
+  const SiteId cache = run.add_site("App.cache");
+  const SiteId leak = run.add_site("App.leak");
+  run.hold(cache, 100 * kMib);
+  run.tick(1000, true);
+  const Snapshot before = run.books;
+  run.hold(cache, 0);
+  run.hold(leak, 100 * kMib);
+  run.tick();
+  const std::vector<Finding> findings = diagnose(before, projected_snapshot(run.history, 1)).findings;
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings[0].application_frame, "App.leak");
+  EXPECT_EQ(findings[0].bytes, 100 * kMib);
+}
+
+TEST(History, TheLedgerOfTheOriginIsBroughtForwardIfThereIsNoOther) {
+  Simulation run;
+  const SiteId site = run.add_site("App.leak");
+  run.tick();
+  Simulation measured = run;
+  measured.tick(10, true);
+  run.history.set_landmark(Landmark::Origin, std::make_shared<Snapshot>(measured.books));
+  run.hold(site, 80 * kMib);
+  run.tick();
+  EXPECT_EQ(diagnose(measured.books, projected_snapshot(run.history, 1)).findings.at(0).bytes, 80 * kMib);
+}
+
+TEST(Burst, ALowerOneThanTheRunsPeakIsFoundInItsOwnSpan) {
+  Simulation run;
+  const SiteId start = run.add_site("App.start");
+  const SiteId batch = run.add_site("App.batch");
+  std::vector<Snapshot> ends;
+  for (const auto& [site, size] : {std::pair(start, 300), {batch, 100}, {batch, 10}}) {
+    run.hold(site, size * kMib);
+    run.tick(1000, true);
+    run.hold(site, 0);
+    run.tick(1000, true);
+    ends.push_back(run.books);
+  }
+  const auto burst_in = [&](size_t span) {
+    return find_burst(run.history, ends[span], ends[span + 1], diagnose(ends[span], ends[span + 1]));
+  };
+  const Burst burst = burst_in(0).value_or(Burst());
+  EXPECT_EQ(std::tuple(burst.time_ms, burst.bytes, burst.resident), std::tuple(3000, 100 * kMib, true));
+  EXPECT_EQ(burst.findings.at(0).application_frame, "App.batch");
+  EXPECT_FALSE(burst_in(1));
+}
+
+// One site holds 200 MiB of blocks that live for a second. The other keeps a tenth of what it allocates, from
+// second `leak_from` on.
+std::vector<Finding> findings_beside_a_working_set(int64_t leak_from) {
+  constexpr int64_t kSeconds = 30;
+  Simulation run;
+  const SiteId requests = run.add_site("App.serve");
+  const SiteId leak = run.add_site("App.leak");
+  run.tick(0, true);
+  const Snapshot before = run.books;
+  for (int64_t second = 1; second <= kSeconds; second++) {
+    run.hold(requests, 200 * kMib);
+    run.books.sites[requests - 1].allocated_bytes += 200 * kMib;
+    run.books.sites[requests - 1].born_ms = (second - 1) * 1000;
+    if (second > leak_from) {
+      run.hold(leak, (second - leak_from) * 90 * kMib / (kSeconds - leak_from));
+      run.books.sites[leak - 1].allocated_bytes = 10 * run.books.sites[leak - 1].bytes;
+      run.books.sites[leak - 1].born_ms = (leak_from + second) / 2 * 1000;
+    }
+    run.tick(1000, true);
+  }
+  Diagnosis diagnosis = diagnose(before, run.books);
+  add_trends(run.history, diagnosis);
+  return diagnosis.findings;
+}
+
+TEST(Trend, AWorkingSetRanksBelowALeakHoweverYoung) {
+  for (const int64_t leak_from : {0, 20, 28, 29}) {
+    const std::vector<Finding> findings = findings_beside_a_working_set(leak_from);
+    ASSERT_EQ(findings.size(), 2);
+    EXPECT_EQ(findings[0].application_frame, "App.leak") << leak_from;
+    EXPECT_FALSE(findings[0].working_set) << leak_from;
+    EXPECT_TRUE(findings[1].working_set) << leak_from;
+  }
+}
+
 // A cache that fills to 400 MiB in ten minutes, and a leak of 60 MiB an hour.
-Diagnosis diagnosis_after(int minutes) {
+Diagnosis diagnosis_after(int minutes, bool is_past = false) {
   Simulation run;
   run.container_limit = 1024 * kMib;
   const SiteId cache = run.add_site("App.warmCache");
@@ -108,6 +193,7 @@ Diagnosis diagnosis_after(int minutes) {
     run.tick(1000, second % 60 == 0);
   }
   Diagnosis diagnosis = diagnose(before, run.books);
+  diagnosis.is_past = is_past;
   add_trends(run.history, diagnosis);
   return diagnosis;
 }
@@ -122,6 +208,15 @@ TEST(Trend, AfterAnHourSteadyGrowthRanksFirst) {
   EXPECT_NEAR(diagnosis.bytes_per_hour.value_or(0), 60 * kMib, kMib);
   EXPECT_NEAR(diagnosis.ms_to_limit.value_or(0), (1024 - 100 - 400 - 60) * 60'000, 60'000);
 }
+
+TEST(Trend, AWarmUpGivesNoRateAndNoDistantForecast) {
+  const Diagnosis diagnosis = diagnosis_after(4);
+  EXPECT_TRUE(diagnosis.findings.at(0).still_growing.value_or(false));
+  EXPECT_NEAR(diagnosis.findings.at(0).recent_bytes.value_or(0), 80 * kMib, kMib);
+  EXPECT_FALSE(diagnosis.findings.at(0).bytes_per_hour || diagnosis.bytes_per_hour || diagnosis.ms_to_limit);
+}
+
+TEST(Trend, ASpanInThePastMakesNoForecast) { EXPECT_FALSE(diagnosis_after(60, true).ms_to_limit); }
 
 TEST(Trend, BeforeAnHourTheLargestRanksFirst) {
   EXPECT_EQ(diagnosis_after(40).findings.at(0).application_frame, "App.warmCache");

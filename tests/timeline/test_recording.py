@@ -171,7 +171,8 @@ class Files(timelines.TestCase):
         file = harness.ROOT / "tests/timeline/fixtures/version-1.nmtx"
         self.assertEqual(nmtx(file, "summary").stderr, "")
         finding = report(file, "diagnose")["findings"][0]
-        self.assertEqual(cause(finding), ("malloc", "libfaulty.so", "Incident.handle"))
+        self.assertEqual(cause(finding), ("malloc", "libfaulty.so", "Incident.serveRequests"))
+        self.assertEqual(finding["entry_point"], "Incident.handle")
         self.assert_frames(finding["frames"], ["faulty::remember_entry", "Incident.serveRequests"])
         self.assertEqual(harness.named(report(file, "summary.diff")["owners"], "libfaulty")["malloc_bytes"], 208_000_000)
         self.assertGreater(report(file, "peak")["bytes"], 208_000_000)

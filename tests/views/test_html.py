@@ -6,7 +6,8 @@ import browser
 import harness
 import ledgers
 
-LEAKING_METHOD = "Incident.handle"
+NATIVE_METHOD = "Incident.handle"
+LEAKING_METHOD = "Incident.serveRequests"
 
 
 class HtmlTest(harness.TestCase):
@@ -65,7 +66,7 @@ class HtmlTest(harness.TestCase):
     def search_and_zoom(self) -> None:
         page = self.page
         page.type("/ INCIDENT.handle")
-        self.assertEqual(page.texts("#flame .match div"), [LEAKING_METHOD])
+        self.assertEqual(page.texts("#flame .match div"), [NATIVE_METHOD])
         self.assertGreater(float(re.findall(r"Matched ~.*\((.*)%\)", page.text("#matches"))[0]), 70)
         fill = "getComputedStyle([...document.querySelectorAll('#flame g')]" \
                ".find(g => g.__data__.data.name.includes(arguments[0])).firstChild).fill"
@@ -81,9 +82,9 @@ class HtmlTest(harness.TestCase):
         page = self.page
         page.focus("#flame")
         for _ in range(20):
-            if LEAKING_METHOD not in page.text("#flame-detail"):
+            if NATIVE_METHOD not in page.text("#flame-detail"):
                 page.type(browser.DOWN)
-        self.assertIn(LEAKING_METHOD, page.text("#flame-detail"))
+        self.assertIn(NATIVE_METHOD, page.text("#flame-detail"))
         zoomed = "!document.querySelector('#zoom-out').disabled"
         page.type(browser.ENTER)
         self.assertTrue(page.evaluate(zoomed))
@@ -102,7 +103,7 @@ class HtmlTest(harness.TestCase):
 
     def sort_and_open_sites(self) -> None:
         page = self.page
-        self.assertRegex(page.texts(".opener")[0], f"^{LEAKING_METHOD} ← Incident.serveRequests")
+        self.assertRegex(page.texts(".opener")[0], f"^{LEAKING_METHOD} ← Incident.main")
         page.click(".opener")
         self.assertIn("faulty::remember_entry", page.text("#site-table .stack"))
         page.click("#sort-live")

@@ -30,10 +30,12 @@ std::string page(control::Target& target, const report::DebugLookup& lookup) {
     throw std::runtime_error(
         "this nmtx was built without the HTML report; build it again with npm installed");
   }
+  // First, so that the later stack table has every stack that it names.
+  snapshot::Diagnosis diagnosis = control::diagnosis_of(target, {});
   const Story story{.history = target.history(),
                     .before = target.baseline() ? target.baseline() : target.origin(),
                     .now = target.latest(control::Needs::SitesAndLedger),
-                    .diagnosis = control::diagnosis_of(target, {})};
+                    .diagnosis = std::move(diagnosis)};
   report::FrameSources sources(*story.now.stacks, lookup);
 
   const auto fill = [&](std::string_view slot, const std::string& content) {

@@ -12,7 +12,7 @@
 #include "src/report/clock.h"
 #include "src/report/json_writer.h"
 #include "src/report/text.h"
-#include "src/snapshot/diagnosis/suspects.h"
+#include "src/snapshot/diagnosis/stack_split.h"
 #include "src/snapshot/grouping.h"
 #include "src/track/categories.h"
 
@@ -232,13 +232,14 @@ class DataWriter {
 
   void write_sites() {
     std::map<std::string_view, Numbers> columns;
+    const snapshot::StackSplitter splitter(stacks_);
     json_.key("sites").begin_object();
     for (const PageSite& entry : sites_) {
       const snapshot::Account& account = *story_.now.account(entry.site.account);
       const std::initializer_list<std::pair<std::string_view, int64_t>> cells = {
           {"node", node_of(entry.site.stack)},
           {"source", source_of(entry.site)},
-          {"title", string_of(snapshot::application_frame(stacks_, entry.site.stack, account.owner))},
+          {"title", string_of(splitter.split(entry.site.stack, account.owner).application_frame)},
           {"owner", string_of(account.owner)},
           {"category", string_of(account.category)},
           {"scope", string_of(account.scope)},

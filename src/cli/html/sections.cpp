@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <span>
 
-#include "platform/ascii.h"
 #include "src/cli/fetch.h"
 #include "src/cli/html/markup.h"
+#include "src/report/diagnosis_text.h"
 #include "src/report/utc.h"
 
 namespace nmtx::cli::html {
@@ -20,7 +21,6 @@ using snapshot::Kind;
 using snapshot::Ledger;
 using snapshot::Row;
 
-constexpr size_t kFramesInSight = 8;
 constexpr size_t kLeastRowsOfAKind = 8;
 constexpr size_t kMostRowsOfAKind = 40;
 
@@ -36,29 +36,30 @@ std::string prose(std::string_view sentences) {
 
 std::string stack_of(const Finding& finding, const snapshot::Stacks& stacks, report::FrameSources& sources) {
   constexpr std::array kClasses = {"native", "java", "note"};
-  std::vector<std::string> items;
-  size_t in_sight = kFramesInSight;
+  const std::vector<snapshot::FrameId> frames = stacks.frames_of(finding.stack);
+  const std::set<size_t> unfolded = report::unfolded_frames(finding);
+  std::string text;
   bool found = false;
-  for (const snapshot::FrameId id : stacks.frames_of(finding.stack)) {
-    const std::vector<report::SourceLine>& lines = sources.of(id);
-    for (const report::SourceLine& line : lines) {
-      const bool own = !found && line.function == finding.application_frame;
-      found |= own;
-      if (own) in_sight = std::max(in_sight, items.size() + 2);
-      items.push_back(fmt::format("<li class=\"{}{}\">{} <small>{}{}</small></li>\n",
-                                  kClasses.at(static_cast<size_t>(stacks.frames[id].kind)),
-                                  own ? " application" : "", escaped(line.function), escaped(line.place()),
-                                  &line != &lines.back() ? " (inlined)" : ""));
+  for (size_t start = 0, end = 0; start < frames.size(); start = end) {
+    std::string items;
+    for (; end < frames.size() && unfolded.contains(end) == unfolded.contains(start); end++) {
+      const snapshot::Frame& frame = stacks.frames[frames[end]];
+      const std::vector<report::SourceLine>& lines = sources.of(frames[end]);
+      for (const report::SourceLine& line : lines) {
+        const bool own =
+            !found && finding.key_frames.contains(end) && line.function == finding.application_frame;
+        found |= own;
+        append(items, "<li class=\"{}{}\">{} <small>{}{}</small></li>\n",
+               kClasses.at(static_cast<size_t>(frame.kind)), own ? " application" : "",
+               escaped(line.function), escaped(line.place()), &line != &lines.back() ? " (inlined)" : "");
+      }
     }
+    const std::string list = "<ol class=\"stack\">\n" + items + "</ol>";
+    text += unfolded.contains(start) || end - start == 1
+                ? list
+                : fmt::format("<details><summary>{} more frames</summary>{}</details>", end - start, list);
   }
-  if (items.empty()) return "";
-  const auto list = [](std::span<const std::string> some) {
-    return "<ol class=\"stack\">\n" + ascii::join(some, "") + "</ol>";
-  };
-  if (items.size() <= in_sight + 1) return list(items);
-  return fmt::format("{}<details><summary>{} more frames</summary>{}</details>",
-                     list(std::span(items).first(in_sight)), items.size() - in_sight,
-                     list(std::span(items).subspan(in_sight)));
+  return text;
 }
 
 std::string finding_article(const Finding& finding, const std::string& stack) {
@@ -66,12 +67,14 @@ std::string finding_article(const Finding& finding, const std::string& stack) {
       finding.kind == Kind::MappingCount
           ? ""
           : fmt::format("<b>{}{}</b>", finding.estimated ? "~" : "", human_change(finding.bytes));
+  const std::string holder = report::holder_name(finding);
   return fmt::format(
       "<article class=\"finding kind-{}\"><h3>{} {}{}</h3>\n"
-      "<div class=\"columns\"><div><p>{}</p>\n<p><b>What to do.</b> {}</p></div>\n{}</div></article>\n",
-      kind_name(finding.kind), size, kind_title(finding.kind),
-      finding.owner.empty() ? "" : ", " + escaped(finding.owner), prose(finding.summary),
-      prose(finding.advice), stack.empty() ? "" : "<div>" + stack + "</div>");
+      "<div class=\"columns\"><div><p>{}</p>\n{}</div>\n{}</div></article>\n",
+      kind_name(finding.kind), size, kind_title(finding.kind), holder.empty() ? "" : ", " + escaped(holder),
+      prose(finding.summary),
+      finding.advice.empty() ? "" : "<p><b>What to do.</b> " + prose(finding.advice) + "</p>",
+      stack.empty() ? "" : "<div>" + stack + "</div>");
 }
 
 class LedgerRows {
@@ -175,6 +178,11 @@ std::string diagnosis_section(const Story& story, report::FrameSources& sources)
   std::string text = fmt::format("<p class=\"headline\">{}</p>\n", escaped(story.diagnosis.headline));
   for (const Finding& finding : story.diagnosis.findings) {
     text += finding_article(finding, stack_of(finding, *story.now.stacks, sources));
+  }
+  if (const std::optional<snapshot::Burst>& burst = story.diagnosis.burst) {
+    append(text, "<p class=\"note\">{}</p>\n", prose(burst->summary));
+    for (const Finding& finding : burst->findings)
+      text += finding_article(finding, stack_of(finding, *story.now.stacks, sources));
   }
   for (const std::string& note : story.diagnosis.notes)
     append(text, "<p class=\"note\">{}</p>\n", prose(note));

@@ -11,6 +11,7 @@
 #include "src/report/json_writer.h"
 #include "src/report/ledger_report.h"
 #include "src/snapshot/ledger/take.h"
+#include "src/snapshot/timeline/burst.h"
 #include "src/snapshot/timeline/trend.h"
 
 namespace nmtx::control {
@@ -57,13 +58,25 @@ std::pair<Snapshot, std::string> starting_point(Target& target, const Request& r
       "there is nothing to compare with, as the VM has not finished starting; use `baseline` or for=");
 }
 
+// The longest of the last few gaps between ticks, which thinning leaves as they were.
+int64_t longest_recent_tick_ms(const snapshot::History& history) {
+  constexpr size_t kTicks = 60;
+  const std::vector<snapshot::Moment>& moments = history.moments();
+  int64_t longest = 0;
+  for (size_t index = moments.size() - std::min(moments.size() - 1, kTicks); index < moments.size(); index++)
+    longest = std::max(longest, moments[index].time_ms - moments[index - 1].time_ms);
+  return longest;
+}
+
 Reply run_diagnose(Target& target, const Request& request) {
   const snapshot::Diagnosis diagnosis = diagnosis_of(target, request);
   int64_t found = 0;
   for (const snapshot::Finding& finding : diagnosis.findings) found += finding.bytes;
   const bool json = format_of(request) == report::Format::Json;
+  const auto stacks =
+      request.text("stacks") == "whole" ? report::StackForm::Whole : report::StackForm::Folded;
   return {found > request.size("fail-above").value_or(INT64_MAX) ? Status::FoundMore : Status::Done,
-          json ? report::diagnosis_json(diagnosis) : report::diagnosis_text(diagnosis)};
+          json ? report::diagnosis_json(diagnosis) : report::diagnosis_text(diagnosis, stacks)};
 }
 
 Reply run_trim(Target& target, const Request& request) {
@@ -99,6 +112,11 @@ snapshot::Diagnosis diagnosis_of(Target& target, const Request& request) {
   if (!after) after = target.latest(Needs::SitesAndLedger);
   if (after->time_ms < before.time_ms)
     throw UsageError("until= names a moment before " + since + "; give an earlier since=");
+  if (after->time_ms == before.time_ms && (request.text("since") || request.text("until")) &&
+      (request.text("until") || !target.is_live())) {
+    throw UsageError("nothing was recorded in that span after " + since +
+                     "; widen it, with `timeline` as a guide");
+  }
 
   // A limit below the threshold would otherwise pass whatever grew between the two.
   std::optional<int64_t> threshold = request.size("threshold");
@@ -108,8 +126,19 @@ snapshot::Diagnosis diagnosis_of(Target& target, const Request& request) {
     diagnosis = snapshot::diagnose(before, *after, limit);
 
   diagnosis.since = since;
-  if (const auto history = target.history()) snapshot::add_trends(*history, diagnosis);
+  const bool ends_later = timeline::ends_after_history(target, request);
+  diagnosis.is_past = !target.is_live() || (request.text("until") && !ends_later);
+  if (const auto history = target.history()) {
+    snapshot::add_trends(*history, diagnosis);
+    diagnosis.burst = snapshot::find_burst(*history, before, *after, diagnosis);
+    if (!target.is_live() && !history->ended && after->time_ms >= history->latest().time_ms)
+      diagnosis.unrecorded_ms = longest_recent_tick_ms(*history);
+  }
   report::put_into_words(diagnosis, before, *after);
+  if (ends_later) {
+    diagnosis.notes.push_back(fmt::format("until= is later than {}, where the span ends instead.",
+                                          target.is_live() ? "the present" : "the end of the recording"));
+  }
   return diagnosis;
 }
 
@@ -145,6 +174,10 @@ Command diagnose_command() {
                        ValueType::Size,
                        {},
                        "the least growth to report (default: 16m, or 2% of RSS if that is more)"},
+                      {"stacks",
+                       ValueType::Choice,
+                       {"folded", "whole"},
+                       "in text, fold the frames inside libraries and frameworks (the default), or show all"},
                       {"fail-above",
                        ValueType::Size,
                        {},

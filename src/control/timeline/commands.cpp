@@ -34,24 +34,44 @@ std::shared_ptr<const Snapshot> landmark_named(Target& target, std::string_view 
 int64_t time_ms_on_clock(const History& history, std::string_view key, std::string_view value) {
   if (history.clock() == Clock::Milliseconds) return parse_duration_ms(key, value);
   const std::vector<Moment>& moments = history.moments();
-  const auto after = std::ranges::upper_bound(moments, parse_size(key, value), {}, &Moment::time_bytes);
+  const int64_t time_bytes = parse_size(key, value);
+  if (time_bytes > moments.back().time_bytes) return INT64_MAX;
+  const auto after = std::ranges::upper_bound(moments, time_bytes, {}, &Moment::time_bytes);
   return after == moments.begin() ? 0 : (after - 1)->time_ms;
 }
 
-int64_t time_ms_named(const History& history, std::string_view key, const std::string& value) {
+// It may lie outside the history.
+int64_t parse_moment_ms(const History& history, std::string_view key, const std::string& value) {
   if (value.starts_with('@')) return time_ms_on_clock(history, key, value.substr(1));
   if (const std::optional<int64_t> unix_ms = report::parse_utc_ms(value)) {
     // To the end of that second, so that a time copied from a report finds its own moment.
-    return std::max<int64_t>(0, *unix_ms + 999 - history.latest().process.started_unix_ms);
+    const int64_t time_ms = *unix_ms - history.latest().process.started_unix_ms;
+    const int64_t end_ms = history.latest().time_ms;
+    return time_ms > end_ms || *unix_ms % 1000 != 0 ? time_ms : std::min(time_ms + 999, end_ms);
   }
   try {
-    return std::max<int64_t>(0, history.latest().time_ms - parse_duration_ms(key, value));
+    return history.latest().time_ms - parse_duration_ms(key, value);
   } catch (const UsageError&) {
     throw UsageError(fmt::format(
         "{}={} names no moment: give 10m (ago), @10m (on the timeline's clock), a UTC time such as "
         "2026-03-01T14:05Z, start or baseline",
         key, cited(value)));
   }
+}
+
+// A span may reach past either end of the history, but not lie wholly outside it.
+int64_t time_ms_named(const History& history, std::string_view key, const std::string& value) {
+  const int64_t time_ms = parse_moment_ms(history, key, value);
+  const int64_t first_ms = history.moments().front().time_ms;
+  const int64_t last_ms = history.moments().back().time_ms;
+  if (key == "since" ? time_ms > last_ms : time_ms < first_ms) {
+    const int64_t started_unix_ms = history.latest().process.started_unix_ms;
+    throw UsageError(fmt::format(
+        "{}={} is {} what was recorded, which is the {} from {} to {}", key, cited(value),
+        key == "since" ? "after" : "before", report::human_duration(last_ms - first_ms),
+        report::utc_text(started_unix_ms + first_ms), report::utc_text(started_unix_ms + last_ms)));
+  }
+  return std::max<int64_t>(0, time_ms);
 }
 
 std::optional<std::string> folded_option(const Request& request, std::string_view key) {
@@ -153,6 +173,13 @@ std::optional<Snapshot> snapshot_named_by(Target& target, const Request& request
   const std::shared_ptr<const Snapshot> baseline = target.baseline();
   if (baseline && baseline->time_ms >= books.time_ms && baseline->time_ms <= time_ms) books = *baseline;
   return books;
+}
+
+bool ends_after_history(Target& target, const Request& request) {
+  const std::optional<std::string> value = folded_option(request, "until");
+  if (!value || landmark_named(target, "until", *value)) return false;
+  const std::shared_ptr<const History> history = target.history();
+  return time_ms_named(*history, "until", *value) > history->latest().time_ms;
 }
 
 Command timeline_command() {

@@ -22,8 +22,11 @@ Option since_option();
 Option until_option();
 
 // The books, with the ledger of that time, at the moment that option `key` names; nothing if it was left out.
-// Throws UsageError.
+// Throws UsageError, also if the span would lie outside the history.
 std::optional<snapshot::Snapshot> snapshot_named_by(Target& target, const Request& request,
                                                     std::string_view key);
+
+// Whether `until=` names a time of which nothing is known yet.
+bool ends_after_history(Target& target, const Request& request);
 
 }  // namespace nmtx::control::timeline

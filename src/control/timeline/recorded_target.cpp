@@ -31,11 +31,11 @@ class RecordedTarget : public Target {
   Snapshot latest(Needs needs) override {
     if (needs != Needs::SitesAndLedger) return history_->latest();
     Snapshot books = snapshot::projected_snapshot(*history_, history_->moments().size() - 1);
-    // The run may have been killed before its first periodic ledger.
-    for (const std::shared_ptr<const Snapshot>& landmark : {baseline(), origin()}) {
-      if (books.ledger || !landmark || !landmark->ledger) continue;
-      books.ledger = landmark->ledger;
+    // The run may have been killed between a landmark and the next tick.
+    for (const std::shared_ptr<const Snapshot>& landmark : {origin(), baseline()}) {
+      if (landmark && landmark->ledger && landmark->time_ms > books.time_ms) books = *landmark;
     }
+    books.stacks = history_->latest().stacks;
     return books;
   }
 

@@ -41,6 +41,8 @@ constexpr auto kLastLedgerPatience = 3s;
 constexpr auto kLastRecordPatience = 5s;
 constexpr auto kLastJobPatience = 200ms;
 constexpr auto kLimitPeriod = 200ms;
+constexpr auto kSurgePeriod = 25ms;
+constexpr int64_t kLeastSurgeBytes = int64_t{32} << 20;
 constexpr auto kSecondLookDelay = 20ms;
 constexpr int64_t kLongestLaunchMs = 10'000;
 constexpr auto kHookRefreshPeriod = 1s;
@@ -108,13 +110,17 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
     ticks_.start(
         "nmtx-timeline", "timeline", [self] { self->tick(); }, interval_);
     if (records_) ticks_.run(kFirstRecordPatience);
+    if (records_ && interval_ > kSurgePeriod) {
+      surges_.start(
+          "nmtx-surge", "recording of surges", [self] { self->check_for_surge(); }, kSurgePeriod);
+    }
   }
 
   void stop(Worker::Duration patience_for_each_job) noexcept {
     if (stopping_.exchange(true)) return;
     track::set_byte_clock_alarm(0, nullptr);
     if (records_) ticks_.run(kLastRecordPatience);
-    for (Worker* worker : {&ticks_, &ledgers_, &byte_marks_, &limits_, &hooks_})
+    for (Worker* worker : {&ticks_, &ledgers_, &byte_marks_, &limits_, &surges_, &hooks_})
       worker->stop(patience_for_each_job);
   }
 
@@ -163,7 +169,8 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
     }
     ended_ = stopping_;
 
-    if (ended_ ? recorder_.has_value() : ledger_is_due(read_gauges())) {
+    const bool hurried = surging_.exchange(false);
+    if (ended_ ? recorder_.has_value() : !hurried && ledger_is_due(read_gauges())) {
       ledgers_.run(ended_ ? kLastLedgerPatience : interval_ / 4);
     }
     // A later record can name a Java method that this one could not, unless this is the last.
@@ -232,6 +239,17 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
     }
   }
 
+  // What ends in a kill may take less than one interval. Only new heights count, so a process that swings up
+  // and down does not tick any faster for it.
+  void check_for_surge() {
+    const int64_t rss_bytes = platform::process_resident_bytes().value_or(0);
+    highest_rss_bytes_ = std::max(highest_rss_bytes_, last_moment().gauges.rss_bytes.value_or(0));
+    if (rss_bytes < highest_rss_bytes_ + kLeastSurgeBytes) return;
+    highest_rss_bytes_ = rss_bytes;
+    surging_ = true;
+    ticks_.run(0ms);
+  }
+
   void check_limit() {
     if (!limit_watch_->passes_new_level(read_gauges())) return;
     // Usage and page cache are read one after the other, so a burst of file reads can pass for growth once.
@@ -241,10 +259,12 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
 
   const Worker::Duration interval_;
   const bool records_;
-  Worker ticks_, ledgers_, byte_marks_, limits_, hooks_;
+  Worker ticks_, ledgers_, byte_marks_, limits_, surges_, hooks_;
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> closed_ = false;  // the ticking thread has written its last
   std::atomic<bool> byte_marks_late_ = false;
+  std::atomic<bool> surging_ = false;  // the next tick must not wait for a ledger
+  int64_t highest_rss_bytes_ = 0;      // the surge thread's alone
   std::optional<LimitWatch> limit_watch_;
 
   // The ticking thread's alone.

@@ -1,4 +1,4 @@
-// The ledgers' rows say how much each kind and owner grew. Sites only share that growth out.
+// The ledgers' rows say how much each kind and holder grew. Sites only share that growth out.
 #include "src/snapshot/diagnosis/diagnosis.h"
 
 #include <algorithm>
@@ -7,7 +7,10 @@
 #include <numeric>
 
 #include "src/snapshot/diagnosis/advice.h"
+#include "src/snapshot/diagnosis/frame_names.h"
 #include "src/snapshot/diagnosis/limits.h"
+#include "src/snapshot/diagnosis/ranking.h"
+#include "src/snapshot/diagnosis/shares.h"
 #include "src/snapshot/diagnosis/suspects.h"
 #include "src/snapshot/grouping.h"
 #include "src/snapshot/ledger/claims.h"
@@ -24,85 +27,27 @@ struct Growth {
   int64_t bytes = 0;
   std::map<std::string_view, int64_t> by_name;
 };
-using GrowthByOwner = std::map<std::string_view, Growth>;
+using GrowthByHolder = std::map<Holder, Growth>;
 
-GrowthByOwner growth_of(const Span& span, Kind kind) {
-  GrowthByOwner growth;
+GrowthByHolder growth_of(const Span& span, Kind kind) {
+  GrowthByHolder growth;
   for (const auto& [ledger, sign] : {std::pair(&span.ledger_after, 1), std::pair(&span.ledger_before, -1)}) {
     for (const Row& row : ledger->rows) {
       const bool ignored = kind == Kind::Malloc && row.name.ends_with(kIgnoredSuffix);
       if (row.kind != kind || row.name == kExtraHeapViews || ignored) continue;
-      growth[row.owner].bytes += sign * row.bytes;
-      growth[row.owner].by_name[row.name] += sign * row.bytes;
+      Growth& grown = growth[holder_of(row)];
+      std::string_view name = row.name;
+      if (name.ends_with(kEstimatedSuffix)) name.remove_suffix(kEstimatedSuffix.size());
+      grown.bytes += sign * row.bytes;
+      grown.by_name[name] += sign * row.bytes;
     }
   }
   return growth;
 }
 
-int64_t total_of(const GrowthByOwner& growth) {
+int64_t total_of(const GrowthByHolder& growth) {
   return std::accumulate(growth.begin(), growth.end(), int64_t{0},
-                         [](int64_t sum, const auto& owner) { return sum + owner.second.bytes; });
-}
-
-template <typename Part>
-int64_t sum_of(const std::vector<Part>& parts) {
-  return std::accumulate(parts.begin(), parts.end(), int64_t{0},
-                         [](int64_t sum, const Part& part) { return sum + part.bytes; });
-}
-
-// Takes `excess` from the smallest parts first: where some grew and others shrank, those are the noise.
-template <typename Part>
-void take_from_smallest(std::vector<Part>& parts, int64_t excess) {
-  std::ranges::stable_sort(parts, std::greater(), &Part::bytes);
-  for (; excess > 0 && !parts.empty(); parts.pop_back()) {
-    if (parts.back().bytes > excess) {
-      parts.back().bytes -= excess;
-      return;
-    }
-    excess -= parts.back().bytes;
-  }
-}
-
-// A site that replaces its blocks is sampled anew, so its estimate wanders though it holds no more than
-// before.
-void discount_sampling_noise(std::vector<Suspect>& suspects, int64_t growth, uint64_t sample_interval) {
-  std::vector<Suspect> discounted = suspects;
-  for (Suspect& suspect : discounted) {
-    const double deviation =
-        std::sqrt(2.0 * static_cast<double>(suspect.replaced_bytes) * static_cast<double>(sample_interval));
-    suspect.bytes -= std::llround(2 * deviation);
-  }
-  std::erase_if(discounted, [](const Suspect& suspect) { return suspect.bytes <= 0; });
-  if (sum_of(discounted) >= growth / 2) suspects = std::move(discounted);
-}
-
-// Leaves suspects that add up to `growth`. What no site accounts for goes to one without a stack.
-void share_out(std::vector<Suspect>& suspects, int64_t growth, uint64_t sample_interval) {
-  const int64_t net = sum_of(suspects);
-  std::erase_if(suspects, [](const Suspect& suspect) { return suspect.bytes <= 0; });
-  const int64_t losses = sum_of(suspects) - net;
-  if (sample_interval > 0) discount_sampling_noise(suspects, growth, sample_interval);
-  take_from_smallest(suspects, std::min(losses, sum_of(suspects) - growth));
-
-  const int64_t sum = sum_of(suspects);
-  if (sum > growth || (sample_interval > 0 && sum > 0 && sum >= growth / 2)) {
-    for (Suspect& suspect : suspects) {
-      suspect.bytes = static_cast<int64_t>(static_cast<double>(suspect.bytes) / static_cast<double>(sum) *
-                                           static_cast<double>(growth));
-    }
-  } else if (sum < growth) {
-    suspects.push_back({.bytes = growth - sum});
-  }
-}
-
-// Growth that is spread thinly over many methods is still growth.
-void merge_small_suspects(std::vector<Suspect>& suspects, int64_t threshold) {
-  Suspect merged;
-  std::erase_if(suspects, [&](const Suspect& suspect) {
-    if (suspect.bytes <= threshold) merged.absorb(suspect);
-    return suspect.bytes <= threshold;
-  });
-  if (merged.bytes > threshold) suspects.push_back(std::move(merged));
+                         [](int64_t sum, const auto& holder) { return sum + holder.second.bytes; });
 }
 
 StackId largest_stack(const Suspect& suspect) {
@@ -116,7 +61,9 @@ std::vector<std::string> largest_names(const Growth& growth) {
   std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second; });
   std::vector<std::string> names;
   for (const auto& [name, bytes] : rows) {
-    if (names.size() < kMostNames && bytes > 0 && bytes >= rows.front().second / 10) names.emplace_back(name);
+    if (name == kEndedThreads && bytes > growth.bytes / 2) return {std::string(name)};
+    const bool matters = bytes > 0 && (names.empty() || bytes >= rows.front().second / 10);
+    if (names.size() < kMostNames && matters && !is_placeholder(name)) names.emplace_back(name);
   }
   return names;
 }
@@ -133,10 +80,10 @@ std::optional<int64_t> mean_age_ms(const Snapshot& books, const std::vector<Site
   return std::max<int64_t>(0, std::llround(byte_ms / bytes));
 }
 
-Usage usage_gained(const Span& span, std::string_view owner) {
+Usage usage_gained(const Span& span, const Holder& holder) {
   Usage gained;
   for (const Account& account : span.after.accounts) {
-    if (account.owner != owner || account.ignored) continue;
+    if (holder_of(account, Kind::Malloc) != holder || account.ignored) continue;
     gained += account.usage;
     if (const Account* earlier = span.before.account(account.id)) gained -= earlier->usage;
   }
@@ -147,42 +94,82 @@ Usage usage_gained(const Span& span, std::string_view owner) {
 std::vector<std::string> pools_started_by(const Ledger& ledger, const std::vector<SiteId>& sites) {
   std::vector<std::string> names;
   for (const Row& row : ledger.rows) {
-    if (names.size() < kMostNames && row.site != 0 && std::ranges::binary_search(sites, row.site))
+    if (names.size() < kMostNames && row.site != 0 && !is_placeholder(row.name) &&
+        std::ranges::binary_search(sites, row.site)) {
       names.push_back(row.name);
+    }
   }
   return names;
 }
 
-Finding finding_of(const Span& span, Kind kind, std::string_view owner, const Growth& growth,
-                   const Suspect& suspect) {
+int64_t held_by_sites(const Ledger& ledger, Kind kind, const std::vector<SiteId>& sites) {
+  int64_t bytes = 0;
+  for (const SiteShare& share : ledger.shares) {
+    if (share.kind == kind && std::ranges::binary_search(sites, share.site)) bytes += share.bytes;
+  }
+  return bytes;
+}
+
+// What will be a finding, if it is large enough.
+struct Part {
+  Holder holder;
+  Suspect suspect;
+  int64_t bytes = 0;
+  Growth categories;  // where it is made of several
+};
+
+// Growth that is spread thinly over many methods, or over many categories, is still growth.
+void merge_small_parts(std::vector<Part>& parts, int64_t threshold, bool across_categories) {
+  std::map<Holder, Part> merged;
+  std::erase_if(parts, [&](const Part& part) {
+    if (part.bytes > threshold) return false;
+    const Holder holder{part.holder.owner, across_categories ? "" : part.holder.category};
+    Part& sum = merged.try_emplace(holder, Part{holder}).first->second;
+    sum.suspect.absorb(part.suspect);
+    sum.bytes += part.bytes;
+    if (holder != part.holder) sum.categories.by_name[part.holder.category] += part.bytes;
+    return true;
+  });
+  for (auto& [holder, sum] : merged) parts.push_back(std::move(sum));
+}
+
+Finding finding_of(const Span& span, Kind kind, const Part& part, const Growth& growth) {
+  const Suspect& suspect = part.suspect;
   Finding finding{.kind = kind,
-                  .bytes = suspect.bytes,
-                  .owner = std::string(owner),
+                  .bytes = part.bytes,
+                  .owner = std::string(part.holder.owner),
+                  .category = std::string(part.holder.category),
                   .application_frame = std::string(suspect.frame),
                   .stack = largest_stack(suspect),
                   .sites = suspect.sites};
   std::ranges::sort(finding.sites);
+  finding.held_bytes = finding.bytes + held_by_sites(span.ledger_before, kind, finding.sites);
   if (!suspect.sites.empty()) {
     finding.requested_bytes = suspect.requested_bytes;
     finding.count = suspect.count;
   }
-  // The rows' names and the exact counters are the owner's, so they describe only a finding that is nearly
+  // The rows' names and the exact counters are the holder's, so they describe only a finding that is nearly
   // all of it.
-  const bool stands_for_owner = suspect.bytes >= growth.bytes / 100 * 95;
-  if (stands_for_owner) finding.names = largest_names(growth);
-  if (kind == Kind::ThreadStacks && !stands_for_owner)
+  const bool stands_for_holder = std::abs(suspect.bytes - growth.bytes) <= growth.bytes / 20;
+  if (stands_for_holder) finding.names = largest_names(growth);
+  if (kind == Kind::ThreadStacks && !stands_for_holder)
     finding.names = pools_started_by(span.ledger_after, finding.sites);
   // The sites count only live threads.
   if (finding.names == std::vector{std::string(kEndedThreads)})
     finding.requested_bytes = finding.count = std::nullopt;
-  if (kind != Kind::Malloc) return finding;
-
-  finding.age_ms = mean_age_ms(span.after, finding.sites);
-  finding.estimated = suspect.bytes != growth.bytes && span.after.process.sample_interval > 0;
-  if (suspect.bytes == growth.bytes) {
-    const Usage exact = usage_gained(span, owner);
-    finding.requested_bytes = exact.malloc_bytes;
-    finding.count = exact.malloc_blocks;
+  if (kind == Kind::Malloc) {
+    finding.age_ms = mean_age_ms(span.after, finding.sites);
+    finding.estimated = suspect.bytes != growth.bytes && span.after.process.sample_interval > 0;
+    if (suspect.bytes == growth.bytes) {
+      const Usage exact = usage_gained(span, part.holder);
+      finding.requested_bytes = exact.malloc_bytes;
+      finding.count = exact.malloc_blocks;
+    }
+  }
+  if (part.categories.by_name.empty()) {
+    finding.advice = advice_for_stacks(finding, span, suspect.bytes_by_stack);
+  } else {
+    finding.names = largest_names(part.categories);
   }
   return finding;
 }
@@ -194,23 +181,40 @@ int64_t replaced_old_blocks(const Span& span) {
   return std::max<int64_t>(0, freed - std::max<int64_t>(0, left_free));
 }
 
-std::vector<Finding> findings_by_site(const Span& span, Kind kind, int64_t threshold) {
-  const GrowthByOwner growth = growth_of(span, kind);
-  const int64_t total = total_of(growth) - (kind == Kind::Malloc ? replaced_old_blocks(span) : 0);
-  std::vector<Finding> findings;
-  if (total <= threshold) return findings;
-
-  auto suspects = suspects_by_owner(span, kind);
-  for (const auto& [owner, grown] : growth) {
-    if (grown.bytes <= threshold) continue;
-    share_out(suspects[owner], grown.bytes, kind == Kind::Malloc ? span.after.process.sample_interval : 0);
-    merge_small_suspects(suspects[owner], threshold);
-    for (const Suspect& suspect : suspects[owner])
-      findings.push_back(finding_of(span, kind, owner, grown, suspect));
+void find_by_site(const Span& span, Kind kind, Diagnosis& diagnosis) {
+  const int64_t threshold = diagnosis.threshold_bytes;
+  const uint64_t sample_interval = kind == Kind::Malloc ? span.after.process.sample_interval : 0;
+  GrowthByHolder growth = growth_of(span, kind);
+  std::map<Holder, std::vector<Suspect>> stacks = suspects_by_holder(span, kind);
+  std::vector<Part> parts;
+  for (const auto& [holder, grown] : growth) {
+    // The VM passes its blocks from one use to the next, and the kernel moves pages from file to file.
+    const bool is_shared = holder.owner == kVmOwner || kind == Kind::File;
+    for (Suspect& suspect :
+         is_shared ? share_net_growth(stacks[holder], grown.bytes, sample_interval)
+                   : share_growth(std::move(stacks[holder]), grown.bytes, sample_interval, threshold)) {
+      const int64_t bytes = suspect.bytes;
+      parts.push_back({holder, std::move(suspect), bytes});
+    }
   }
-  take_from_smallest(findings, sum_of(findings) - total);
-  std::erase_if(findings, [threshold](const Finding& finding) { return finding.bytes <= threshold; });
-  return findings;
+  merge_small_parts(parts, threshold, false);
+  merge_small_parts(parts, threshold, true);
+
+  const auto is_small = [threshold](const Part& part) { return part.bytes <= threshold; };
+  std::erase_if(parts, is_small);
+  const int64_t found = sum_of(parts);
+  if (kind == Kind::File) take_from_smallest(parts, found - total_of(growth));
+  if (kind == Kind::Malloc) {
+    const int64_t replaced = replaced_old_blocks(span);
+    const int64_t unfound = std::max<int64_t>(0, total_of(growth) - found);
+    take_from_smallest(parts, replaced - unfound);
+    diagnosis.replaced_bytes = found - sum_of(parts);
+  }
+  std::erase_if(parts, is_small);
+  if (parts.empty()) return;
+  diagnosis.freed_elsewhere_bytes += std::max<int64_t>(0, sum_of(parts) - total_of(growth));
+  for (const Part& part : parts)
+    diagnosis.findings.push_back(finding_of(span, kind, part, growth[part.holder]));
 }
 
 // Metaspace is reserved seldom and far ahead, so its own stacks tell nothing. But the VM also mallocs for
@@ -224,7 +228,8 @@ void blame_definer_of_classes(const Span& span, Finding& finding) {
       continue;
     const Site* earlier = span.before.site(site.id);
     const int64_t gain = site.bytes - (earlier != nullptr ? earlier->bytes : 0);
-    definers[application_frame(*span.after.stacks, site.stack, "")].absorb(
+    if (gain == 0) continue;
+    definers[span.splitter.split(site.stack, kVmOwner).application_frame].absorb(
         {.bytes = gain, .bytes_by_stack = {{site.stack, gain}}});
     total += gain;
   }
@@ -252,16 +257,27 @@ void blame_new_threads(const Span& span, Finding& finding) {
 }
 
 // No one stack is to blame for the VM's regions or for free memory, so each such kind makes one finding.
-std::vector<Finding> findings_by_kind(const Span& span, Kind kind, int64_t threshold) {
-  const GrowthByOwner growth = growth_of(span, kind);
+void find_by_kind(const Span& span, Kind kind, Diagnosis& diagnosis) {
+  const GrowthByHolder growth = growth_of(span, kind);
   const int64_t bytes = total_of(growth) - (kind == Kind::AllocatorFree ? freed_in_place(span) : 0);
-  if (bytes <= threshold) return {};
-  const auto& [owner, grown] =
+  if (bytes <= diagnosis.threshold_bytes) return;
+  const auto& [holder, grown] =
       *std::ranges::max_element(growth, {}, [](const auto& each) { return each.second.bytes; });
-  Finding finding{.kind = kind, .bytes = bytes, .owner = std::string(owner), .names = largest_names(grown)};
+  Finding finding{.kind = kind,
+                  .bytes = bytes,
+                  .held_bytes = bytes,
+                  .owner = std::string(holder.owner),
+                  .names = largest_names(grown)};
   if (kind == Kind::Metaspace) blame_definer_of_classes(span, finding);
   if (kind == Kind::AllocatorFree) blame_new_threads(span, finding);
-  return {finding};
+  diagnosis.findings.push_back(std::move(finding));
+}
+
+void describe_stack(const Span& span, Finding& finding) {
+  StackSplit split = span.splitter.split(finding.stack, finding.owner);
+  finding.frames = frame_labels(*span.after.stacks, finding.stack);
+  finding.key_frames = std::move(split.key_positions);
+  if (!finding.application_frame.empty()) finding.entry_point = split.entry_point;
 }
 
 }  // namespace
@@ -283,18 +299,15 @@ Diagnosis diagnose(const Snapshot& before, const Snapshot& after, std::optional<
     const auto kind = static_cast<Kind>(index);
     const bool has_sites =
         kind == Kind::Malloc || kind == Kind::Mmap || kind == Kind::File || kind == Kind::ThreadStacks;
-    for (Finding& finding :
-         (has_sites ? findings_by_site : findings_by_kind)(span, kind, diagnosis.threshold_bytes)) {
-      diagnosis.findings.push_back(std::move(finding));
-    }
+    (has_sites ? find_by_site : find_by_kind)(span, kind, diagnosis);
   }
   find_container_growth(span, diagnosis.threshold_bytes, diagnosis.findings);
   find_too_many_mappings(span, diagnosis.findings);
 
-  std::ranges::stable_sort(diagnosis.findings, std::greater(), &Finding::bytes);
+  rank_findings(diagnosis.findings, false);
   for (Finding& finding : diagnosis.findings) {
-    finding.frames = frame_labels(*after.stacks, finding.stack);
-    finding.advice = advice_for(finding);
+    describe_stack(span, finding);
+    if (finding.advice.empty()) finding.advice = advice_for(finding, {});
   }
   return diagnosis;
 }

@@ -70,7 +70,7 @@ void find_too_many_mappings(const Span& span, std::vector<Finding>& findings) {
   if (account != nullptr) {
     finding.owner = account->owner;
     finding.stack = most->first.first;
-    finding.application_frame = application_frame(*span.after.stacks, finding.stack, account->owner);
+    finding.application_frame = span.splitter.split(finding.stack, account->owner).application_frame;
   }
   findings.push_back(std::move(finding));
 }

@@ -1,17 +1,29 @@
-// The sites of one kind of memory, grouped as findings are: by owner and application frame.
+// The sites of one kind of memory, grouped as findings are: by holder and application frame.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <map>
 #include <string_view>
 #include <vector>
 
+#include "src/snapshot/diagnosis/stack_split.h"
 #include "src/snapshot/snapshot.h"
 
 namespace nmtx::snapshot {
 
-// The innermost Java method outside the JDK or, failing that, the owner's innermost named function.
-std::string_view application_frame(const Stacks& stacks, StackId stack, std::string_view owner);
+// The rows that a projection adds end with this.
+inline constexpr std::string_view kEstimatedSuffix = " (estimated)";
+
+// The finest part of a kind that the rows give exactly: an owner and, for malloc, its category if it has any.
+struct Holder {
+  std::string_view owner;
+  std::string_view category;
+
+  auto operator<=>(const Holder&) const = default;
+};
+Holder holder_of(const Row& row);
+Holder holder_of(const Account& account, Kind kind);
 
 // Figures are gains from the earlier snapshot to the later.
 struct Suspect {
@@ -31,8 +43,10 @@ struct Span {
   const Snapshot& after;
   const Ledger& ledger_before;
   const Ledger& ledger_after;
+  const StackSplitter splitter{*after.stacks};
 };
 
-std::map<std::string_view, std::vector<Suspect>> suspects_by_owner(const Span& span, Kind kind);
+// One for each stack.
+std::map<Holder, std::vector<Suspect>> suspects_by_holder(const Span& span, Kind kind);
 
 }  // namespace nmtx::snapshot

@@ -6,8 +6,9 @@
 
 namespace nmtx::snapshot {
 
-// Fills in what only a history can tell, judging by the second half of the diagnosis's span. Given an hour of
-// history, growth that has stopped moves behind the other findings.
+// Fills in what only a history can tell, judging by the second half of the diagnosis's span. Working sets
+// move behind the other findings and so, given an hour of history, does growth that has stopped. A diagnosis
+// that `is_past` gets no forecast.
 void add_trends(const History& history, Diagnosis& diagnosis);
 
 }  // namespace nmtx::snapshot

@@ -7,18 +7,20 @@ import java.util.Optional;
 public final class Diagnosis {
   private final String headline;
   private final List<Finding> findings;
+  private final List<Finding> peakFindings;
   private final List<String> notes;
 
   Diagnosis(Json report) {
     headline = report.text("headline");
     findings = report.objects("findings", Finding::new);
     notes = report.texts("notes");
+    peakFindings = report.object("peak").objects("findings", Finding::new);
   }
 
   /**
-   * Returns the verdict.
+   * Sums the diagnosis up.
    *
-   * @return one sentence
+   * @return a sentence or two
    */
   public String headline() {
     return headline;
@@ -31,6 +33,15 @@ public final class Diagnosis {
    */
   public List<Finding> findings() {
     return findings;
+  }
+
+  /**
+   * Lists what grew in a burst, and has shrunk since.
+   *
+   * @return the findings at the highest point, largest first; none if there was no burst
+   */
+  public List<Finding> peakFindings() {
+    return peakFindings;
   }
 
   /**
@@ -52,6 +63,8 @@ public final class Diagnosis {
     private final Kind kind;
     private final long bytes;
     private final String owner;
+    private final String applicationFrame;
+    private final String entryPoint;
     private final List<String> frames;
     private final String summary;
     private final String advice;
@@ -60,6 +73,8 @@ public final class Diagnosis {
       kind = Kind.of(finding);
       bytes = finding.number("bytes");
       owner = finding.text("owner");
+      applicationFrame = finding.text("application_frame");
+      entryPoint = finding.text("entry_point");
       frames = finding.texts("frames");
       summary = finding.text("summary");
       advice = finding.text("advice");
@@ -90,6 +105,24 @@ public final class Diagnosis {
      */
     public Optional<String> owner() {
       return owner.isEmpty() ? Optional.empty() : Optional.of(owner);
+    }
+
+    /**
+     * Returns the code to look at.
+     *
+     * @return the application's function that asked for the memory, if one stands for the finding
+     */
+    public Optional<String> applicationFrame() {
+      return applicationFrame.isEmpty() ? Optional.empty() : Optional.of(applicationFrame);
+    }
+
+    /**
+     * Returns what that code called.
+     *
+     * @return the function of a library or of the JDK, if there is one
+     */
+    public Optional<String> entryPoint() {
+      return entryPoint.isEmpty() ? Optional.empty() : Optional.of(entryPoint);
     }
 
     /**
