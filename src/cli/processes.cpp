@@ -11,18 +11,13 @@
 #include "platform/ascii.h"
 #include "platform/control_socket.h"
 #include "src/report/text.h"
+#include "src/snapshot/command_line.h"
 
 namespace nmtx::cli {
 namespace {
 
 using platform::ProcessInfo;
 using platform::ProcessState;
-
-// Options of the java launcher whose value may be the next argument.
-constexpr auto kOptionsWithValues = std::to_array<std::string_view>(
-    {"-cp", "-classpath", "--class-path", "-p", "--module-path", "--upgrade-module-path", "--add-modules",
-     "--limit-modules", "--add-exports", "--add-opens", "--add-reads", "--patch-module",
-     "--enable-native-access", "--source"});
 
 bool may_ask(const ProcessInfo& process) { return geteuid() == 0 || geteuid() == process.user; }
 
@@ -34,28 +29,7 @@ std::string user_name(uid_t user) {
   return found != nullptr ? found->pw_name : std::to_string(user);
 }
 
-std::string name_of(const ProcessInfo& process, bool is_jvm) {
-  if (process.arguments.empty()) return "";
-  const std::string& path = process.arguments[0];
-  const std::string program = path.substr(path.rfind('/') + 1);
-  const std::string main_class = is_jvm && program == "java" ? main_class_of(process.arguments) : "";
-  return main_class.empty() ? program : main_class;
-}
-
 }  // namespace
-
-std::string main_class_of(std::span<const std::string> arguments) {
-  for (size_t i = 1; i < arguments.size(); i++) {
-    const std::string& argument = arguments[i];
-    if (argument.starts_with("--module=")) return argument.substr(argument.find('=') + 1);
-    if (std::ranges::count(kOptionsWithValues, argument) > 0) {
-      i++;
-    } else if (!argument.starts_with('-') && !argument.starts_with('@')) {
-      return argument;
-    }
-  }
-  return "";
-}
 
 std::vector<ListedProcess> list_processes(const std::vector<int64_t>& among) {
   std::vector<ListedProcess> listed;
@@ -65,7 +39,9 @@ std::vector<ListedProcess> list_processes(const std::vector<int64_t>& among) {
     if (!process || !may_ask(*process) || process->threads == 1 || pid == getpid()) continue;
     const bool is_jvm = platform::process_runs_jvm(pid);
     const bool tracked = platform::has_control_socket(pid);
-    if (is_jvm || tracked) listed.push_back({pid, is_jvm, tracked, name_of(*process, is_jvm)});
+    if (!is_jvm && !tracked) continue;
+    listed.push_back(
+        {pid, is_jvm, tracked, snapshot::CommandLine::of_process(pid, process->arguments).name()});
   }
   return listed;
 }

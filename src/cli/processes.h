@@ -23,9 +23,6 @@ std::vector<ListedProcess> list_processes(const std::vector<int64_t>& among = pl
 // "4711 (Main), 4712 (app.jar)", for a message.
 std::string pids_and_names(std::span<const ListedProcess> processes);
 
-// What a `java` command line runs; empty if it does not say.
-std::string main_class_of(std::span<const std::string> arguments);
-
 // Throws std::runtime_error, with advice, if the process is gone, stopped or someone else's.
 platform::ProcessInfo reachable_process(int64_t pid);
 
