@@ -63,8 +63,10 @@ std::optional<AllocatorFigures> OtherAllocator::figures() const noexcept {
   const auto held = statistic(is_jemalloc ? "stats.resident" : "generic.total_physical_bytes");
   const auto given = statistic(is_jemalloc ? "stats.allocated" : "generic.current_allocated_bytes");
   if (!held || !given) return {};
-  // To jemalloc, what waits in a thread's cache is still allocated. Arena 4096 is the sum of all.
-  const int64_t live = *given - (is_jemalloc ? statistic("stats.arenas.4096.tcache_bytes").value_or(0) : 0);
+  // To jemalloc, the threads' caches and what waits in them are allocated. Arena 4096 is the sum of all.
+  int64_t live = *given;
+  for (const char* own : {"stats.arenas.4096.tcache_bytes", "stats.arenas.4096.internal"})
+    live -= is_jemalloc ? statistic(own).value_or(0) : 0;
   return AllocatorFigures{.live_bytes = live, .idle_bytes = std::max<int64_t>(0, *held - live)};
 }
 

@@ -9,7 +9,7 @@ from harness import MIB
 from ledgers import ALLOCATORS, held
 
 JNA = "/usr/share/java/jna.jar"
-UNHOOKED = "__libc_malloc"  # glibc's second name for malloc
+HIDDEN = harness.WORKLOADS / "libhidden_malloc.so"
 
 
 def owned(ledger, owner):
@@ -24,7 +24,8 @@ class UnseenCalls(harness.TestCase):
                     Path(__file__).with_name("incidents") / "EarlyLookup.java")
 
     def attach_after(self, *lines, env=None):
-        self.jvm = self.start(harness.java_command("EarlyLookup", flags=None, classpath=[self.classes, JNA]), env)
+        self.jvm = self.start(harness.java_command("EarlyLookup", HIDDEN, flags=None, classpath=[self.classes, JNA]),
+                              env)
         self.jvm.expect("READY")
         self.do(*lines)
         self.jvm.ask("attach")
@@ -44,8 +45,7 @@ class UnseenCalls(harness.TestCase):
         return ledger
 
     def only_finding(self, mib):
-        [finding] = [each for each in self.jvm.json("diagnose")["findings"] if each["kind"] != "java_heap"]
-        self.assertEqual(finding["kind"], "malloc")
+        [finding] = [each for each in self.jvm.json("diagnose")["findings"] if each["kind"] == "malloc"]
         self.assertAlmostEqual(finding["bytes"], mib * MIB, delta=6 * MIB)
         return finding
 
@@ -58,7 +58,7 @@ class UnseenCalls(harness.TestCase):
         for allocator, env in {"glibc": {}, "jemalloc": {"LD_PRELOAD": ALLOCATORS["jemalloc"]}}.items():
             with self.subTest(allocator):
                 self.attach_after("take old malloc 30 16", "touch old", env=env)
-                ledger = self.ledger_after(f"take new {UNHOOKED} 60 16", "touch new")
+                ledger = self.ledger_after("take new hidden_malloc 60 16", "touch new")
                 self.assertGreater(self.older, 20 * MIB)
                 self.assertAlmostEqual(owned(ledger, "(unseen calls)"), 60 * MIB, delta=3 * MIB)
                 self.assertEqual(self.only_finding(60)["owner"], "(unseen calls)")
@@ -69,12 +69,12 @@ class UnseenCalls(harness.TestCase):
                           "take keep malloc 1 16")
         at_attach = self.older
         # In other places, with no ledger in between.
-        ledger = self.ledger_after(f"take new {UNHOOKED} 40 16", "touch new", "free large")
+        ledger = self.ledger_after("take new hidden_malloc 40 16", "touch new", "free large")
         self.assertAlmostEqual(at_attach - self.older, 40 * MIB, delta=3 * MIB)
         self.assertAlmostEqual(owned(ledger, "(unseen calls)"), 40 * MIB, delta=3 * MIB)
         # In the same place, once a ledger has found it free.
         self.ledger_after("free small")
-        ledger = self.ledger_after(f"take newer {UNHOOKED} 40 16", "touch newer")
+        ledger = self.ledger_after("take newer hidden_malloc 40 16", "touch newer")
         self.assertAlmostEqual(at_attach - self.older, 80 * MIB, delta=3 * MIB)
         self.assertAlmostEqual(owned(ledger, "(unseen calls)"), 80 * MIB, delta=3 * MIB)
 

@@ -43,9 +43,12 @@ void ForeignHeap::finish(UnseenBlocks& unseen) {
   Row& idle = tally_.row(Kind::AllocatorFree,
                          allocator_ != nullptr ? allocator_->name() : "free memory and overhead", owner);
   if (const auto figures = allocator_ != nullptr ? allocator_->figures() : std::nullopt) {
-    idle.bytes += take(figures->idle_bytes);
+    // Its figures include pages that were never touched. New blocks come first, lest a leak pass for free.
     const int64_t in_use = std::max<int64_t>(0, figures->live_bytes - seen_bytes_);
-    unseen.charge_foreign({in_use, take(in_use)}, unseen.old_row(owner), unseen.new_row());
+    const int64_t older = unseen.older_part_of_foreign(in_use);
+    unseen.new_row().bytes += take(in_use - older);
+    idle.bytes += take(figures->idle_bytes);
+    unseen.charge_foreign({older, take(older)}, unseen.old_row(owner), unseen.new_row());
     tally_.unexplained().bytes += left;
   } else {
     idle.bytes += take(attached_ ? newer_.bytes : left);

@@ -137,6 +137,10 @@ UnseenBlocks::Amount UnseenBlocks::split(const Range& range, Amount before, Row&
   return old;
 }
 
+int64_t UnseenBlocks::older_part_of_foreign(int64_t bytes) const {
+  return older_ ? std::min(bytes, older_->foreign.bytes) : bytes;
+}
+
 void UnseenBlocks::charge_foreign(Amount in_use, Row& old_blocks, Row& new_blocks) {
   foreign_ = split({.in_use = in_use}, older_ ? older_->foreign : Amount{}, old_blocks, new_blocks);
 }

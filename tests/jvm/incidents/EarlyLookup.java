@@ -28,9 +28,9 @@ public final class EarlyLookup {
   }
 
   public static void main(String[] arguments) throws Exception {
-    for (String name : new String[] {"malloc", "__libc_malloc", "free"}) {
-      FUNCTIONS.put(name, Function.getFunction("c", name));
-    }
+    FUNCTIONS.put("malloc", Function.getFunction("c", "malloc"));
+    FUNCTIONS.put("free", Function.getFunction("c", "free"));
+    FUNCTIONS.put("hidden_malloc", Function.getFunction(arguments[0], "hidden_malloc"));
     System.out.println("READY");
     BufferedReader input = new BufferedReader(new InputStreamReader(System.in, "UTF-8"));
     for (String line = input.readLine(); line != null; line = input.readLine()) {
