@@ -21,11 +21,13 @@ public final class ModernWalks {
 
   private static void sortInC() throws Throwable {
     Linker linker = Linker.nativeLinker();
-    FunctionDescriptor comparison = FunctionDescriptor.of(ValueLayout.JAVA_INT, ValueLayout.ADDRESS, ValueLayout.ADDRESS);
+    FunctionDescriptor comparison =
+        FunctionDescriptor.of(ValueLayout.JAVA_INT, ValueLayout.ADDRESS, ValueLayout.ADDRESS);
     MethodHandle compare = MethodHandles.lookup().findStatic(ModernWalks.class, "compare", comparison.toMethodType());
     MemorySegment upcall = linker.upcallStub(compare, comparison, Arena.global());
     MethodHandle sort = linker.downcallHandle(linker.defaultLookup().find("qsort").orElseThrow(),
-        FunctionDescriptor.ofVoid(ValueLayout.ADDRESS, ValueLayout.JAVA_LONG, ValueLayout.JAVA_LONG, ValueLayout.ADDRESS));
+        FunctionDescriptor.ofVoid(ValueLayout.ADDRESS, ValueLayout.JAVA_LONG, ValueLayout.JAVA_LONG,
+            ValueLayout.ADDRESS));
     MemorySegment pair = Arena.global().allocate(2);
     for (int i = 0; i < ROUNDS; i++) {
       sort.invokeExact(pair, 2L, 1L, upcall);
