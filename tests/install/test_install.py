@@ -5,6 +5,7 @@ import shlex
 import shutil
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import harness
 import viewers
@@ -30,6 +31,8 @@ class InstallTest(harness.TestCase):
     @classmethod
     def setUpClass(cls):
         folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory(prefix="nmtx-test-")))
+        # `nmtx run` makes a link to a path with a blank.
+        cls.enterClassContext(mock.patch.dict(os.environ, XDG_CACHE_HOME=str(folder / "cache")))
         cls.prefix = folder / "moved to Zoë's"
         if unpacked := os.environ.get("NMTX_PREFIX"):
             shutil.copytree(unpacked, cls.prefix)
