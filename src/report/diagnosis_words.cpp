@@ -9,6 +9,7 @@
 #include "src/snapshot/diagnosis/ranking.h"
 #include "src/snapshot/diagnosis/stack_split.h"
 #include "src/snapshot/ledger/claims.h"
+#include "src/snapshot/ledger/tally.h"
 #include "src/track/categories.h"
 
 namespace nmtx::report {
@@ -77,6 +78,10 @@ std::string what_happened(const Finding& finding, const Ledger& now) {
                          finding.names.empty() ? "" : " named " + names_of(finding), size,
                          by_whom(finding, "started"));
     case Kind::Malloc:
+      if (finding.owner == snapshot::kOlderBlocks)
+        return fmt::format("Blocks that are older than tracking have {} more in memory.", size);
+      if (finding.owner == snapshot::kUnseenCalls)
+        return fmt::format("New blocks from calls that nmtx could not see hold {}.", size);
       return fmt::format("{} holds {} more in live blocks{}{}.", owner, size, for_what(finding),
                          by_whom(finding, "allocated"));
     case Kind::AllocatorFree:

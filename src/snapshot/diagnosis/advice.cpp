@@ -7,6 +7,7 @@
 
 #include "platform/ascii.h"
 #include "src/snapshot/ledger/claims.h"
+#include "src/snapshot/ledger/tally.h"
 #include "src/track/categories.h"
 
 namespace nmtx::snapshot {
@@ -42,6 +43,14 @@ constexpr std::string_view kPrivateAllocator =
 // The first match wins, so a library comes before what it is built on. Each entry for malloc names the
 // owner, or a function that does the allocating: what a call merely passed through says nothing.
 constexpr Advice kAdvice[] = {
+    {Kind::Malloc,
+     {.owners = kUnseenCalls},
+     "Some code calls malloc by an address that it looked up before nmtx was there, as FFM and JNA do, so "
+     "these blocks have no stack. Start the JVM with -agentpath to see who takes them."},
+    {Kind::Malloc,
+     {.owners = kOlderBlocks},
+     "These blocks were allocated before tracking started, and are only now being written to. That ends at "
+     "their size. Start the JVM with -agentpath to see who owns them."},
     {Kind::Malloc,
      {.owners = kRawMemory, .callees = "sun.nio.ch.Util.getTemporaryDirectBuffer"},
      "NIO copies heap buffers through a direct one, and each thread keeps the largest that it has needed. "

@@ -160,7 +160,9 @@ Finding finding_of(const Span& span, Kind kind, const Part& part, const Growth& 
   if (kind == Kind::Malloc) {
     finding.age_ms = mean_age_ms(span.after, finding.sites);
     finding.estimated = suspect.bytes != growth.bytes && span.after.process.sample_interval > 0;
-    if (suspect.bytes == growth.bytes) {
+    // Blocks that the hooks never saw have a row, but no account.
+    const bool has_account = part.holder.owner != kUnseenCalls && part.holder.owner != kOlderBlocks;
+    if (suspect.bytes == growth.bytes && has_account) {
       const Usage exact = usage_gained(span, part.holder);
       finding.requested_bytes = exact.malloc_bytes;
       finding.count = exact.malloc_blocks;

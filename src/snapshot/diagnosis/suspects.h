@@ -1,10 +1,10 @@
 // The sites of one kind of memory, grouped as findings are: by holder and application frame.
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <map>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "src/snapshot/diagnosis/stack_split.h"
@@ -20,7 +20,10 @@ struct Holder {
   std::string_view owner;
   std::string_view category;
 
-  auto operator<=>(const Holder&) const = default;
+  bool operator==(const Holder&) const = default;
+  bool operator<(const Holder& other) const {
+    return std::tie(owner, category) < std::tie(other.owner, other.category);
+  }
 };
 Holder holder_of(const Row& row);
 Holder holder_of(const Account& account, Kind kind);

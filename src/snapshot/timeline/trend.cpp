@@ -148,7 +148,8 @@ void rank_working_sets_last(const History& history, Diagnosis& diagnosis) {
     finding.working_set = is_working_set(history.moments(), finding, diagnosis.from_ms, diagnosis.to_ms);
     if (finding.working_set && finding.owner != kVmOwner) finding.advice = kWorkingSetAdvice;
   }
-  std::ranges::stable_partition(diagnosis.findings, std::logical_not(), &Finding::working_set);
+  std::stable_partition(diagnosis.findings.begin(), diagnosis.findings.end(),
+                        [](const Finding& each) { return !each.working_set; });
 }
 
 int64_t growth_before(const History& history, int64_t time_ms) {
@@ -206,8 +207,8 @@ void add_trends(const History& history, Diagnosis& diagnosis) {
     }
   }
   if (end != first && to_ms - moments.front().time_ms >= kHourMs) {
-    std::ranges::stable_partition(diagnosis.findings,
-                                  [](const Finding& each) { return each.still_growing.value_or(true); });
+    std::stable_partition(diagnosis.findings.begin(), diagnosis.findings.end(),
+                          [](const Finding& each) { return each.still_growing.value_or(true); });
   }
   if (end != first) rank_working_sets_last(history, diagnosis);
 }
