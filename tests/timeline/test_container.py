@@ -49,6 +49,17 @@ class Container(timelines.TestCase):
         write_cgroup(self.root, 1, files(rss=850, kernel=130))
         self.assertIn("80% of its limit: 850 of 1024 MiB", process.expect("nmtx: the container has passed"))
 
+    def test_growth_of_the_kernels_caches_is_no_finding_under_version_1(self) -> None:
+        def files(kernel: int) -> dict[str, object]:
+            return {"app/memory.limit_in_bytes": 1024 * MIB, "app/memory.kmem.usage_in_bytes": kernel * MIB,
+                    "app/memory.stat": f"total_rss {600 * MIB}\ntotal_cache 0", "app/memory.usage_in_bytes": (600 + kernel) * MIB}
+
+        process = self.inside(1, files(kernel=10))
+        write_cgroup(self.root, 1, files(kernel=400))
+        diagnosis = process.json("diagnose")
+        self.assertEqual(diagnosis["findings"], [])
+        self.assertIn("+390 MiB", " ".join(diagnosis["notes"]))
+
     def test_without_its_statistics_the_part_that_cannot_be_reclaimed_is_unknown(self) -> None:
         process = self.inside(2, {"app/memory.max": 1024 * MIB, "app/memory.current": 1000 * MIB})
         self.assert_figures(process, 1024 * MIB, None)

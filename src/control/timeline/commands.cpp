@@ -53,7 +53,7 @@ int64_t parse_moment_ms(const History& history, std::string_view key, const std:
     return history.latest().time_ms - parse_duration_ms(key, value);
   } catch (const UsageError&) {
     throw UsageError(fmt::format(
-        "{}={} names no moment: give 10m (ago), @10m (on the timeline's clock), a UTC time such as "
+        "{}={} names no moment: give 10m (ago), @10m (on the timeline's clock), a time with its zone such as "
         "2026-03-01T14:05Z, start or baseline",
         key, cited(value)));
   }

@@ -23,13 +23,16 @@ std::vector<std::pair<std::string_view, int64_t>> growth_outside_process(const L
                                                                          const Ledger& after) {
   if (!before.container || !after.container || !before.anonymous_bytes || !after.anonymous_bytes) return {};
   const auto gain = [&](std::optional<int64_t> Container::*figure) {
-    return (*after.container.*figure).value_or(0) - (*before.container.*figure).value_or(0);
+    const std::optional<int64_t>& earlier = *before.container.*figure;
+    const std::optional<int64_t>& later = *after.container.*figure;
+    return earlier && later ? *later - *earlier : 0;
   };
   // Nothing says which of the two holds the process's own new file pages, so neither is blamed for them.
   const int64_t own_files = std::max<int64_t>(0, file_pages(after) - file_pages(before));
   const int64_t own_anonymous = *after.anonymous_bytes - *before.anonymous_bytes;
-  return {{kOtherProcesses,
-           after.container->anonymous_bytes ? gain(&Container::anonymous_bytes) - own_anonymous : 0},
+  return {{kOtherProcesses, before.container->anonymous_bytes && after.container->anonymous_bytes
+                                ? gain(&Container::anonymous_bytes) - own_anonymous
+                                : 0},
           {kTmpfs, gain(&Container::tmpfs_bytes) - own_files},
           {kKernel, gain(&Container::kernel_bytes) - gain(&Container::reclaimable_kernel_bytes)},
           {kPageCache, gain(&Container::page_cache_bytes) - own_files}};
@@ -45,7 +48,9 @@ void find_container_growth(const Span& span, int64_t threshold_bytes, std::vecto
         container.limit_bytes && container.unreclaimable_bytes() >= *container.limit_bytes / 2;
     const bool own_files = part == kTmpfs && has_container_to_itself(span.ledger_before) &&
                            has_container_to_itself(span.ledger_after);
-    if (bytes > threshold_bytes && part != kPageCache && (half_full || own_files)) {
+    // Under cgroup v1, the kernel's growth may be all caches.
+    const bool gives_way = part == kPageCache || (part == kKernel && !container.reclaimable_kernel_bytes);
+    if (bytes > threshold_bytes && !gives_way && (half_full || own_files)) {
       findings.push_back({.kind = Kind::Container, .bytes = bytes, .owner = std::string(part)});
     }
   }
