@@ -61,7 +61,11 @@ class UnseenCalls(harness.TestCase):
                 ledger = self.ledger_after("take new hidden_malloc 60 16", "touch new")
                 self.assertGreater(self.older, 20 * MIB)
                 self.assertAlmostEqual(owned(ledger, "(unseen calls)"), 60 * MIB, delta=3 * MIB)
-                self.assertEqual(self.only_finding(60)["owner"], "(unseen calls)")
+                finding = self.only_finding(60)
+                self.assertEqual(finding["owner"], "(unseen calls)")
+                self.assertIn("calls that nmtx could not see", finding["summary"])
+                self.assertNotIn("being touched", finding["summary"])
+                self.assertIn("-agentpath", finding["advice"])
                 self.jvm.kill()
 
     def test_old_blocks_that_are_freed_hide_no_new_ones(self):
