@@ -42,6 +42,10 @@ inline uint16_t shortcut_at(uintptr_t pc) noexcept {
   return true;
 }
 
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr bool kStacksCanBeCompared = false;  // the gaps between variables may not be read
+#else
 inline constexpr bool kStacksCanBeCompared = true;
+#endif
 
 }  // namespace nmtx::platform
