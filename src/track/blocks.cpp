@@ -158,7 +158,7 @@ void set_ignored(const Run& run, Block& block, bool ignored) {
 
 // Apart, so that only a call that takes a stack needs the room for one.
 [[gnu::noinline]] void consult_stack(const Run& run, Block& block, const StackStart& start, bool is_new) try {
-  const CallStack stack(run, start);
+  const CallStack stack(run, start, block.size);
   if (is_new && stack.is_ignored()) set_ignored(run, block, true);
   if (block.weight == 0 || accounts()[block.account].key.ignored) return;
   block.site = site_for(SiteKind::Malloc, stack.intern(), block.account);

@@ -112,7 +112,7 @@ Piece describe(const Run& run, const Mapping& mapping, const platform::StackCurs
   }
   SiteId site = 0;
   if (run.settings.mode == Mode::Detail || samples_everything(run)) {
-    site = site_for(SiteKind::Mapping, CallStack(run, start).intern(), account);
+    site = site_for(SiteKind::Mapping, CallStack(run, start, mapping.length).intern(), account);
   }
   count_reservation(site, end_of(0, mapping.length));
   return {{mapping.start, end_of(mapping.start, mapping.length), account, site, mapping.committed,

@@ -196,3 +196,5 @@ class GeneratedClasses(FramesCase):
                 if kind == "numbered":
                     self.generate(jvm, 10, 1)
                     self.assertIn(shared, self.live_sites(jvm)[0]["frames"])
+                    last = self.generate(jvm, 100 * MIB, 1)
+                    self.assert_frames(self.live_sites(jvm)[0]["frames"], [f"Number{last:06}.accept(Plugins.java:"])
