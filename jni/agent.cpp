@@ -30,6 +30,7 @@ void start_with_vm(JavaVM* vm, std::string_view options) {
 
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM* vm, char* options, void* reserved) {
   using namespace nmtx;
+  if (control::refuses_forked_child()) return JNI_OK;
   if (void* earlier = platform::earlier_copy_symbol("Agent_OnLoad"))
     return reinterpret_cast<decltype(&Agent_OnLoad)>(earlier)(vm, options, reserved);
   try {

@@ -66,6 +66,7 @@ jint attach(JavaVM* vm, std::string_view request) {
 }  // namespace nmtx::jni
 
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM* vm, char* options, void* reserved) try {
+  if (nmtx::control::refuses_forked_child()) return static_cast<jint>(nmtx::control::Status::Failed);
   if (void* earlier = nmtx::platform::earlier_copy_symbol("Agent_OnAttach")) {
     return reinterpret_cast<decltype(&Agent_OnAttach)>(earlier)(vm, options, reserved);
   }

@@ -76,7 +76,7 @@ jint JNICALL create_vm(JavaVM** vm, void** env, void* arguments) {
   const auto create = reinterpret_cast<decltype(&JNI_CreateJavaVM)>(vm_creator.original.load());
   const auto* given = static_cast<const JavaVMInitArgs*>(arguments);
   // A process has one VM at most, and the arguments of JNI 1.1 have another layout.
-  if (given == nullptr || given->version < JNI_VERSION_1_2 || track::in_forked_child() ||
+  if (given == nullptr || given->version < JNI_VERSION_1_2 || control::refuses_forked_child() ||
       taken.exchange(true))
     return create(vm, env, arguments);
 

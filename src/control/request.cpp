@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "platform/ascii.h"
+#include "platform/signals.h"
 #include "src/control/command.h"
 #include "src/control/flags.h"
 #include "src/control/values.h"
@@ -129,6 +130,7 @@ void Request::wait(int64_t ms) const {
   for (int64_t left = ms;;) {
     if (on_wait) on_wait(std::max<int64_t>(left, 0));
     if (left <= 0) return;
+    const platform::SignalsResumed resumed;
     std::this_thread::sleep_for(milliseconds(std::min<int64_t>(left, 1000)));
     left = ms - std::chrono::floor<milliseconds>(std::chrono::steady_clock::now() - start).count();
   }

@@ -8,6 +8,7 @@
 #include "platform/base/immortal.h"
 #include "platform/control_socket.h"
 #include "platform/files.h"
+#include "platform/forks.h"
 #include "platform/idle_pages.h"
 #include "platform/malloc_heaps.h"
 #include "src/control/malloc_limit.h"
@@ -120,6 +121,15 @@ void reopen_socket() noexcept {
 void tell_start_failed(const std::exception& failure) noexcept {
   for (const char* piece : {"nmtx: tracking is off: ", track::reason_of(failure), "\n"})
     platform::write_all(STDERR_FILENO, piece);
+}
+
+bool refuses_forked_child() noexcept {
+  if (!platform::in_forked_child()) return false;
+  platform::write_all(
+      STDERR_FILENO,
+      "nmtx: tracking is off: this process was forked from a tracked one, without exec. Preload "
+      "libnmtx.so in place of `nmtx run`, so that only the JVM is tracked\n");
+  return true;
 }
 
 void host_started() noexcept {

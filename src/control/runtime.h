@@ -29,6 +29,9 @@ void reopen_socket() noexcept;
 // One line on standard error, which needs no memory.
 void tell_start_failed(const std::exception& failure) noexcept;
 
+// True in a forked child of a tracked process, where nothing can start. It says so on standard error.
+bool refuses_forked_child() noexcept;
+
 // The VM has finished starting: growth counts from here.
 void host_started() noexcept;
 

@@ -47,7 +47,7 @@ class PreloadCase(harness.TestCase):
         [site] = report("detail", "owner=libheap.so")["sites"]
         self.assert_frames(site["frames"], ["Java_Heap_malloc", "Aging.allocateAnew", "Aging.main"])
         degraded = {each["feature"] for each in report("statistics")["degraded"]}
-        self.assertLessEqual(degraded, {"naming the GC's older tables"} if jdk.VERSION == 8 else set())  # no VM.info
+        self.assertEqual(degraded, set())
 
     def assert_ends_quietly(self, process):
         self.assertEqual((process.finish(), process.output), (0, "READY\nDONE\n"))

@@ -55,6 +55,7 @@ extern "C" long without_forks_handlers(const char* /*unused*/) {
 
 extern "C" long into_the_trackers_api(const char* /*unused*/) {
   const nmtx_api_table& table = api();
+  const Background asking(1, [&] { table.execute("help", ignore_text, nullptr); });
   return children_that_get_through([&] {
     table.restore_scope(table.enter_scope("in a child", 10));
     table.intern_category("in a child");
