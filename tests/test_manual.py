@@ -28,6 +28,9 @@ class Manual(TestCase):
         (folder / "data").mkdir()
         (folder / "App.java").write_text("public class App { public static void main(String[] args) {} }")
         run("sh", "-c", "javac -source 8 -target 8 App.java && jar cfe app.jar App App.class", cwd=folder)
+        (folder / "bin").mkdir()
+        (folder / "bin/start-server.sh").write_text("#!/bin/sh\nexec java -jar app.jar\n")
+        (folder / "bin/start-server.sh").chmod(0o755)
         shutil.copy(shutil.which("ls"), folder / "program")
         return folder
 
