@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-#include "src/cli/redaction.h"
+#include "src/control/timeline/recorded_target.h"
 #include "src/snapshot/command_line.h"
 #include "src/snapshot/recording/codec.h"
 
@@ -19,7 +19,7 @@ std::shared_ptr<control::Target> fetch(const Subject& subject, std::string_view 
   try {
     recording::Decoded decoded = recording::decode(reply.text);
     if (!decoded.damage.empty()) throw recording::Unreadable(decoded.damage);
-    return redacted_target(std::move(decoded.history));
+    return control::timeline::target_of(std::move(decoded.history));
   } catch (const recording::Unreadable& failure) {
     throw std::runtime_error(fmt::format("the answer of process {} {}", subject.pid, failure.what()));
   }

@@ -8,7 +8,6 @@
 #include "platform/ascii.h"
 #include "src/cli/output.h"
 #include "src/cli/processes.h"
-#include "src/cli/redaction.h"
 #include "src/cli/started_jvms.h"
 #include "src/control/flags.h"
 #include "src/control/timeline/recorded_target.h"
@@ -40,7 +39,7 @@ std::optional<Subject> only_match(std::vector<ListedProcess> processes, std::str
 Subject recording_at(const std::string& path) {
   control::timeline::OpenedRecording opened = control::timeline::open_recording(path);
   for (const std::string& note : opened.notes) print_message(note);
-  return {.recording = redacted_target(*opened.target->history())};
+  return {.recording = std::move(opened.target)};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "platform/base/string_pool.h"
+#include "src/snapshot/command_line.h"
 #include "src/snapshot/recording/codec.h"
 #include "src/snapshot/recording/framing.h"
 #include "src/snapshot/recording/schema.h"
@@ -131,7 +132,11 @@ class Decoder {
     for (const State& state : payload.moments) check(state);
     for (const State& state : payload.landmarks) check(state);
 
-    if (payload.run) process_ = payload.run->process;
+    if (payload.run) {
+      process_ = payload.run->process;
+      // Earlier releases recorded the whole command line.
+      process_.command = base::intern(CommandLine::of_text(process_.command).text());
+    }
     if (!history_) history_.emplace(payload.run.value_or(Run{}).clock, kReadLimits);
     for (State& state : payload.moments) add_moment(state, *history_);
     for (State& state : payload.landmarks) add_landmark(state);
