@@ -123,15 +123,20 @@ int32_t VmStack::Walk::interpreted_index(uintptr_t method) const {
 
 VmFrame VmStack::Walk::leave_interpreted_frame() {
   const uintptr_t method = word(fp_, kMethodSlot).value_or(0);
-  const std::optional<uintptr_t> callers_sp = word(fp_, kCallersSpSlot);
+  const uintptr_t callers_pc = word(fp_, kReturnSlot).value_or(0) & kAddressBits;
+  // On aarch64 an interpreted caller's stack pointer may lie below this frame, but only compiled code needs
+  // it.
+  const bool by_frame_pointer = vm_.code_.is_interpreter(callers_pc) || vm_.code_.is_call_stub(callers_pc);
+  const uintptr_t callers_sp =
+      by_frame_pointer ? fp_ + (kReturnSlot + 1) * kWordSize : word(fp_, kCallersSpSlot).value_or(0);
   // What is followed out of the stack must come from a frame that looks like one.
-  if (method == 0 || method % kWordSize != 0 || !callers_sp || *callers_sp <= fp_ ||
-      *callers_sp >= stack_end_) {
+  if (method == 0 || method % kWordSize != 0 || callers_sp <= fp_ || callers_sp >= stack_end_ ||
+      (!by_frame_pointer && vm_.code_.blob_at(callers_pc) == 0)) {
     state_ = State::Failed;
     return {};
   }
   const VmFrame frame{method, interpreted_index(method)};
-  move_to(callers_sp, word(fp_, kReturnSlot), word(fp_, kCallersFpSlot));
+  move_to(callers_sp, callers_pc, word(fp_, kCallersFpSlot));
   return frame;
 }
 

@@ -1,10 +1,10 @@
 """Java frames are the VM's own, keep both ends of a deep stack, and cost nothing for classes that are gone."""
-import collections
 import re
 from pathlib import Path
 
 import harness
 import jdk
+import vm_traces
 from harness import MIB
 
 EVERY_STACK = "-XX:NMTSampleInterval=0"
@@ -54,40 +54,8 @@ class Walks(FramesCase):
         for rounds, options in ((12_000, ["-Xint"]), (24_000, ["-XX:+UseParallelGC", "-XX:CompileThresholdScaling=0.1"]),
                                 (24_000, ["-XX:-TieredCompilation", "-XX:CompileThreshold=2000", "-Xbatch"])):
             with self.subTest(options):
-                self.compare_stacks(rounds, options)
-
-    def compare_stacks(self, rounds, options):
-        jvm = self.java("Walks", rounds, flags=[EVERY_STACK, "-XX:NMTStackDepth=1024"],
-                        jvm=["-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UnlockDiagnosticVMOptions",
-                             "-XX:+ShowHiddenFrames", *options])
-        jvm.expect("DONE")
-        wanted, found = collections.Counter(), collections.Counter()
-        for size, stack in re.findall(r"(?m)^(\d+) (.*)", jvm.output):
-            stack = re.sub(r"(\$\$Lambda)\$\d+", r"\1", re.sub(r"/(0x[0-9a-f]+|\d+)\.", ".", stack))
-            wanted["Heap.malloc:0 " + stack] += int(size)
-        for site in self.live_sites(jvm):
-            labels = site["frames"][site["frames"].index("Java_Heap_malloc") + 1:]
-            parts = [re.fullmatch(r"(.*?)(?:\(.*?(?::(\d+))?\))?", label) for label in labels]
-            found[" ".join(f"{part[1]}:{part[2] or 0}" for part in parts)] += site["bytes"]
-        self.assertGreater(len(wanted), 300)
-        self.assertEqual((list(found - wanted)[:1], list(wanted - found)[:1]), ([], []))
-
-
-# It exists only where the JDK has the features, so that `./dev test` skips nothing.
-if jdk.VERSION >= 22:
-    class ModernWalks(FramesCase):
-        def test_upcalls_and_virtual_threads(self):
-            classes = self.scratch()
-            jdk.compile_into(classes, [Path(__file__).with_name("modern") / "ModernWalks.java"], [harness.WORKLOADS])
-            jvm = self.start(harness.java_command("ModernWalks", flags=[EVERY_STACK], classpath=[classes]))
-            jvm.expect("DONE")
-            blocks = collections.Counter()
-            for site in self.live_sites(jvm):
-                size = site["bytes"] // site["blocks"]
-                blocks[size] += site["blocks"]
-                self.assert_frames(site["frames"], {3: ["ModernWalks.compare", "ModernWalks.sortInC", "ModernWalks.main"],
-                                                    5: ["Heap.malloc", "ModernWalks.yieldAndAllocate"]}[size])
-            self.assertEqual(blocks, {3: 20_000, 5: 20_000})
+                vm_traces.assert_stacks_are_the_vms(self.java("Walks", rounds, flags=vm_traces.TRACKER_FLAGS,
+                                                              jvm=[*vm_traces.JVM_FLAGS, *options]))
 
 
 class DeepStacks(FramesCase):

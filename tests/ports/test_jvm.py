@@ -1,6 +1,7 @@
 """Real JVMs of other CPUs under qemu, asked by this machine's nmtx."""
+import vm_traces
 from emulation import selftest_faults
-from harness import INCIDENTS, MIB, TestCase, named
+from harness import BUILD, INCIDENTS, MIB, TestCase, named
 from xcoff import PORTS
 
 ROUNDS = 20_000
@@ -14,12 +15,16 @@ class EmulatedJvm:
     def library(self, name):
         return PORTS / self.cpu / "lib" / name
 
-    def run_incident(self, name, flags="", qemu=(), launcher=()):
+    def java(self, *words, flags="", qemu=(), launcher=()):
         workloads = PORTS / self.cpu / "workloads"
         java = PORTS / f"root-{self.architecture}/usr/lib/jvm/java-17-openjdk-{self.architecture}/bin/java"
-        jvm = self.start([*launcher, *self.qemu(), *qemu, java, f"-agentpath:{self.library('libnmtx.so')}={flags}",
-                          "-Xmx64m", "-XX:MaxDirectMemorySize=256m", "-XX:+UseSerialGC", f"-Drounds={ROUNDS}",
-                          f"-Djava.library.path={workloads}", "-cp", workloads, "Incident", name], cwd=self.scratch())
+        return self.start([*launcher, *self.qemu(), *qemu, java, f"-agentpath:{self.library('libnmtx.so')}={flags}",
+                           "-Xmx64m", "-XX:+UseSerialGC", f"-Djava.library.path={workloads}",
+                           "-cp", f"{workloads}:{BUILD / 'tests/java/classes'}", *words], cwd=self.scratch())
+
+    def run_incident(self, name, flags="", qemu=(), launcher=()):
+        jvm = self.java("-XX:MaxDirectMemorySize=256m", f"-Drounds={ROUNDS}", "Incident", name, flags=flags, qemu=qemu,
+                        launcher=launcher)
         jvm.expect("READY")
         jvm.ask("baseline")
         jvm.proceed()
@@ -63,3 +68,7 @@ class Ppc64leTest(EmulatedJvm, TestCase):
 class Aarch64Test(EmulatedJvm, TestCase):
     # With larger pages qemu does not list the rest of the loader's last page, and its SVE loads fault there.
     cpu, architecture, options = "aarch64", "arm64", ["-cpu", "max,pauth-impdef=on,sve=off"]
+
+    def test_each_java_frame_and_line_is_what_the_vm_says(self):
+        vm_traces.assert_stacks_are_the_vms(self.java(*vm_traces.JVM_FLAGS, "-XX:CompileThresholdScaling=0.1", "Walks",
+                                                      12_000, flags=",".join(vm_traces.TRACKER_FLAGS)))
