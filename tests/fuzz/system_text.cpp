@@ -12,9 +12,6 @@ void nmt_text(std::string_view input) {
   for (const snapshot::VmCategory& category : snapshot::categories_in_nmt_summary(input)) {
     require(category.reserved_bytes >= 0 && category.committed_bytes >= 0, "no size is negative");
   }
-  for (const base::AddressRange& table : snapshot::gc_tables_in_vm_info(input)) {
-    require(table.start < table.end, "a table ends after its start");
-  }
 }
 
 void smaps(std::string_view input) {

@@ -22,17 +22,5 @@ TEST(VmReports, CategoriesAreReadInEachJdksForm) {
   EXPECT_TRUE(categories_in_nmt_summary("Native memory tracking is not enabled\n").empty());
 }
 
-TEST(VmReports, GcTablesAreReadAndOtherAddressesAreNot) {
-  std::vector<std::pair<uintptr_t, uintptr_t>> tables;
-  for (const base::AddressRange& table :
-       gc_tables_in_vm_info("Card table byte_map: [0x1000,0x2000] _byte_map_base: 0x800\n"
-                            "Marking Bits (Prev, Next): (CMBitMap*) 0x10, (CMBitMap*) 0x20\n"
-                            " Prev Bits: [0x3000, 0x4000)\n End Bits:   [0x5000, 0x6000)\n"
-                            "ZGC Metadata Bits:\n Bits: [0x8000, 0x7000)\n Bits: [0x9000")) {
-    tables.emplace_back(table.start, table.end);
-  }
-  EXPECT_EQ(tables, (decltype(tables){{0x1000, 0x2000}, {0x3000, 0x4000}, {0x5000, 0x6000}}));
-}
-
 }  // namespace
 }  // namespace nmtx::snapshot

@@ -6,6 +6,7 @@
 
 #include "src/snapshot/ledger/claims.h"
 #include "src/snapshot/ledger/malloc_pages.h"
+#include "src/track/unreached_vm.h"
 
 namespace nmtx::snapshot {
 namespace {
@@ -31,6 +32,8 @@ class Census {
       return true;
     });
     malloc_pages_.finish(ledger_.missing);
+    if (track::vm_is_unreached())
+      ledger_.missing.push_back(std::string("The tracker's Java side: ") + track::kJavaSideReason + ".");
     if (!fault.empty())
       ledger_.missing.push_back("The memory map could not be read in full (" + fault + ").");
     if (!ledger_.mappings) charge_without_map();
