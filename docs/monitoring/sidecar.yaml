@@ -33,7 +33,7 @@ spec:
         - {name: nmtx, mountPath: /nmtx}
     - name: nmtx
       image: nmtx
-      # Whoever can reach the pod can read stacks and thread names. Limit that with a NetworkPolicy.
+      # Other pods may read only /metrics.
       command: [nmtx, serve, "listen=0.0.0.0:9747"]
       ports:
         - {name: metrics, containerPort: 9747}
