@@ -2,6 +2,8 @@
 // none of the tracker's locks; and no fork happens while the tracker holds one of the C library's.
 #pragma once
 
+#include <mutex>
+
 namespace nmtx::platform {
 
 // The rest holds for forks from here on. False if there is no memory.
@@ -17,11 +19,16 @@ bool in_forked_child() noexcept;
 class ForksExcluded {
  public:
   ForksExcluded() noexcept;
+  explicit ForksExcluded(std::try_to_lock_t) noexcept;  // does not wait, and so may fail
   ~ForksExcluded();
   ForksExcluded(const ForksExcluded&) = delete;
   ForksExcluded& operator=(const ForksExcluded&) = delete;
 
+  explicit operator bool() const { return holds_; }
   static bool by_calling_thread() noexcept;
+
+ private:
+  bool holds_ = true;
 };
 
 }  // namespace nmtx::platform

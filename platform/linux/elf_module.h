@@ -28,4 +28,8 @@ void forget_frame_rules() noexcept;
 // Counts the loader's loads and unloads. It takes the loader's lock.
 uint64_t loader_changes() noexcept;
 
+// For a host's thread, which may hold a lock that a fork's handler waits for. Before glibc 2.35 it waits all
+// the same, since module_of_running_code cannot then find a new module by itself.
+void refresh_modules_unless_forking() noexcept;
+
 }  // namespace nmtx::platform

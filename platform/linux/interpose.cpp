@@ -124,7 +124,7 @@ bool patch_settled_objects() {
 
 int dlclose_hook(void* handle) {
   const int result = interposer().dlclose(handle);
-  refresh_modules();
+  if (!in_forked_child()) refresh_modules_unless_forking();
   return result;
 }
 
@@ -226,7 +226,7 @@ bool is_first_copy() noexcept {
 // Every library's _init calls __gmon_start__ if it exists: after relocation, and before the constructors.
 void library_starting() noexcept {
   if (in_forked_child() || !interposer().installed) return;
-  interposer().symbols_rewritten ? refresh_modules() : refresh_hooks();
+  interposer().symbols_rewritten ? refresh_modules_unless_forking() : refresh_hooks();
 }
 
 }  // namespace nmtx::platform

@@ -133,6 +133,7 @@ class ModuleTable {
 
   std::atomic<FindObject> find_object{nullptr};
   std::atomic<uint64_t> changes_seen{0};
+  std::atomic<bool> refresh_skipped{false};
 
  private:
   template <typename Predicate>
@@ -159,7 +160,7 @@ class ModuleTable {
 
 ModuleTable& table() { return base::immortal<ModuleTable>(); }
 
-const Module* enter_found(const FoundObject& found) {
+const Module* enter_found(const FoundObject& found, const Module* known) {
   const auto* header = static_cast<const ElfW(Ehdr)*>(found.start);
   if (std::string_view(reinterpret_cast<const char*>(header->e_ident), SELFMAG) != ELFMAG ||
       header->e_phoff + header->e_phnum * sizeof(ElfImage::Segment) > base::page_size()) {
@@ -168,7 +169,7 @@ const Module* enter_found(const FoundObject& found) {
   const auto* segments = reinterpret_cast<const ElfImage::Segment*>(header->e_ident + header->e_phoff);
   const Module* module =
       table().enter(ElfImage(found.map->l_addr, {segments, header->e_phnum}), found.map->l_name);
-  announce(nullptr);
+  if (module != known) announce(nullptr);
   return module;
 }
 
@@ -182,10 +183,11 @@ const Module* module_of_running_code(uintptr_t pc) noexcept try {
   if (find_object == nullptr) return known;
   FoundObject found;
   if (find_object(reinterpret_cast<void*>(pc), &found) != 0) return nullptr;
-  if (known != nullptr && known->bias == found.map->l_addr && known->loader_name == found.map->l_name)
+  if (known != nullptr && known->bias == found.map->l_addr && known->loader_name == found.map->l_name &&
+      !table().refresh_skipped)
     return known;
   const base::SavedErrno saved;
-  return enter_found(found);
+  return enter_found(found, known);
 } catch (const std::bad_alloc&) {
   base::count_lost_name();
   return nullptr;
@@ -209,7 +211,10 @@ void refresh_modules() noexcept {
   if (in_forked_child()) return;
   const base::SavedErrno saved;
   const uint64_t changes = loader_changes();
-  if (changes == table().changes_seen) return;
+  if (changes == table().changes_seen) {
+    table().refresh_skipped = false;
+    return;
+  }
   const uint32_t last_id = table().last_id();
   std::vector<const ElfModule*> present;
   bool whole = true;
@@ -234,6 +239,13 @@ void refresh_modules() noexcept {
   } catch (const std::bad_alloc&) {
     // The next call tries again.
   }
+}
+
+void refresh_modules_unless_forking() noexcept {
+  const ForksExcluded excluded(std::try_to_lock);
+  if (excluded || table().find_object == nullptr) return refresh_modules();
+  table().refresh_skipped = true;
+  announce(nullptr);
 }
 
 void on_modules_changed(void (*listener)(const Module*)) noexcept { change_listener = listener; }

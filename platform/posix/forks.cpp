@@ -111,8 +111,13 @@ ForksExcluded::ForksExcluded() noexcept {
   fork_state.exclusions++;
 }
 
+ForksExcluded::ForksExcluded(std::try_to_lock_t) noexcept
+    : holds_(fork_state.exclusions > 0 || try_excluding_forks()) {
+  if (holds_) fork_state.exclusions++;
+}
+
 ForksExcluded::~ForksExcluded() {
-  if (--fork_state.exclusions == 0 && --threads_excluding == 0) exclusion_is_stuck = false;
+  if (holds_ && --fork_state.exclusions == 0 && --threads_excluding == 0) exclusion_is_stuck = false;
 }
 
 bool ForksExcluded::by_calling_thread() noexcept { return fork_state.exclusions > 0; }

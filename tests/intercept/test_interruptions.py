@@ -48,6 +48,14 @@ class Forks(HostTestCase):
     def test_a_child_calls_the_trackers_api(self):
         self.assert_children_get_through("into_the_trackers_api")
 
+    def test_a_load_does_not_wait_for_a_fork_that_waits_for_the_loading_thread(self):
+        host = self.host(None)
+        host.open("forks")
+        host.call("lock_around_forks")
+        host.start_tracker()
+        host.open("forks")
+        self.assertLess(host.call("load_while_a_fork_waits", library("forms")), 100)
+
 
 class Signals(HostTestCase):
     def test_a_handlers_mappings_are_counted_whatever_it_interrupts(self):

@@ -1,10 +1,12 @@
 // Forks whose children go on to use what a child may. Each function returns how many children got through
 // before the first that did not.
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <array>
 #include <clocale>
 #include <csignal>
+#include <mutex>
 
 #include "../../src/os/include/nmtx/api.h"
 #include "host_work.h"
@@ -24,6 +26,9 @@ const nmtx_api_table& api() {
   return *reinterpret_cast<decltype(&nmtx_api)>(dlsym(RTLD_DEFAULT, "nmtx_api"))();
 }
 
+std::mutex hosts_lock;
+std::atomic<bool> fork_wants_lock{false};
+
 void ignore_text(void* /*context*/, const char* /*text*/, size_t /*length*/) {}
 
 }  // namespace
@@ -32,6 +37,30 @@ void ignore_text(void* /*context*/, const char* /*text*/, size_t /*length*/) {}
 extern "C" long beside_a_loading_thread(const char* path) {
   const Background loading(1, [=] { dlclose(dlopen(path, RTLD_NOW)); });
   return children_that_get_through([] { dlclose(dlopen("libc.so.6", RTLD_NOW)); });
+}
+
+extern "C" long lock_around_forks(const char* /*unused*/) {
+  const auto lock = [] {
+    fork_wants_lock = true;
+    hosts_lock.lock();
+  };
+  const auto unlock = [] { hosts_lock.unlock(); };
+  return pthread_atfork(lock, unlock, unlock);
+}
+
+// Returns how often the loading thread slept.
+extern "C" long load_while_a_fork_waits(const char* path) {
+  std::unique_lock lock(hosts_lock);
+  std::thread forking([] { child_gets_through([] {}); });
+  while (!fork_wants_lock) std::this_thread::yield();
+  rusage before{};
+  rusage after{};
+  getrusage(RUSAGE_THREAD, &before);
+  use_library(path);
+  getrusage(RUSAGE_THREAD, &after);
+  lock.unlock();
+  forking.join();
+  return after.ru_nvcsw - before.ru_nvcsw;
 }
 
 // A program with one thread may do anything in its child, whatever the tracker's threads were doing.
