@@ -64,10 +64,10 @@ bool lists_library(std::string_view list, std::string_view library) {
   return false;
 }
 
-std::span<char* const> variables_of(Environment environment) {
+std::span<char* const> strings_of(char* const* list) {
   size_t count = 0;
-  while (environment != nullptr && environment[count] != nullptr) count++;
-  return {environment, count};
+  while (list != nullptr && list[count] != nullptr) count++;
+  return {list, count};
 }
 
 bool is_preload_list(std::string_view variable) { return variable.starts_with(kListKey); }
@@ -75,16 +75,24 @@ bool is_passed_on(const char* variable) {
   return variable != nullptr && std::string_view(variable).starts_with(passed_on.prefix);
 }
 
+// Among the arguments too, for a program such as nohup or nice.
+bool runs_wanted_program(const char* program, char* const* arguments) {
+  const auto is_wanted = [](const char* word) {
+    return word != nullptr && file_name_of(word) == passed_on.wanted_in;
+  };
+  return is_wanted(program) || std::ranges::any_of(strings_of(arguments), is_wanted);
+}
+
 // Calls `start` with the environment that `program` is to have.
 template <typename Start>
-int with_preload(const char* program, Environment environment, Start start) {
-  const std::span<char* const> variables = variables_of(environment);
+int with_preload(const char* program, char* const* arguments, Environment environment, Start start) {
+  const std::span<char* const> variables = strings_of(environment);
   std::string_view list;
   for (const std::string_view variable : variables) {
     if (is_preload_list(variable)) list = variable.substr(kListKey.size());
   }
   // A list that was cleared may have been so for a program that cannot load the library.
-  const bool wanted = !list.empty() || (program != nullptr && file_name_of(program) == passed_on.wanted_in);
+  const bool wanted = !list.empty() || runs_wanted_program(program, arguments);
   if (!wanted || lists_library(list, passed_on.library) || variables.size() > kMostVariables ||
       list.size() > kLongestList || access(passed_on.library.data(), R_OK) != 0)
     return start(environment);
@@ -109,7 +117,7 @@ int with_preload(const char* program, Environment environment, Start start) {
 
 template <Exec* ExecOriginals::*kOriginal>
 int exec_hook(const char* program, char* const* arguments, Environment environment) {
-  return with_preload(program, environment, [&](Environment given) {
+  return with_preload(program, arguments, environment, [&](Environment given) {
     return (exec_originals.*kOriginal)(program, arguments, given);
   });
 }
@@ -117,7 +125,7 @@ int exec_hook(const char* program, char* const* arguments, Environment environme
 template <ExecInheriting* ExecOriginals::*kOriginal, Exec* ExecOriginals::*kWithEnvironment>
 int exec_inheriting_hook(const char* program, char* const* arguments) {
   const Environment inherited = environ;
-  return with_preload(program, inherited, [&](Environment given) {
+  return with_preload(program, arguments, inherited, [&](Environment given) {
     return given == inherited ? (exec_originals.*kOriginal)(program, arguments)
                               : (exec_originals.*kWithEnvironment)(program, arguments, given);
   });
@@ -126,7 +134,7 @@ int exec_inheriting_hook(const char* program, char* const* arguments) {
 template <Spawn* ExecOriginals::*kOriginal>
 int spawn_hook(pid_t* child, const char* program, const posix_spawn_file_actions_t* actions,
                const posix_spawnattr_t* attributes, char* const* arguments, Environment environment) {
-  return with_preload(program, environment, [&](Environment given) {
+  return with_preload(program, arguments, environment, [&](Environment given) {
     return (exec_originals.*kOriginal)(child, program, actions, attributes, arguments, given);
   });
 }
@@ -144,7 +152,7 @@ void pass_preload_on(const char* wanted_in, const char* prefix) noexcept {
     return;
   passed_on = {library, wanted_in, prefix};
   auto room = passed_on.variables.begin();
-  for (char* const variable : variables_of(environ)) {
+  for (char* const variable : strings_of(environ)) {
     if (room != passed_on.variables.end() && is_passed_on(variable)) *room++ = variable;
   }
 

@@ -65,7 +65,7 @@ class Scripts(PreloadCase):
     def test_whatever_they_do_to_the_environment(self):
         for text in ('unset JAVA_TOOL_OPTIONS; exec "$@"', 'unset JAVA_TOOL_OPTIONS; "$@"; exit',
                      'export LD_PRELOAD=libjemalloc.so.2; unset JAVA_TOOL_OPTIONS; nice "$@"; exit',
-                     'exec env -i "PATH=$PATH" "$@"'):
+                     'exec env -i "PATH=$PATH" "$@"', 'unset LD_PRELOAD; exec nohup nice "$@"'):
             with self.subTest(text):
                 process = self.ready([*RUN, *script(text), *aging(*jdk.CHECKED)])
                 self.assert_fully_tracked(process)
