@@ -181,6 +181,16 @@ TEST_F(SplitStacks, ALibrarysRunIsNoCallback) {
             "com.shop.Score.features > ai.onnxruntime.OrtSession.run");
 }
 
+TEST_F(SplitStacks, WhatMainCallsIsNoCallbackWhateverItsName) {
+  for (const std::string entry : {"dev.packer.Codec.apply", "dev.packer.Codec.compute"}) {
+    const std::string stack = kDeflater + "\n" + entry + R"( packer-2.0.jar
+        com.shop.Export.write app.jar
+        com.shop.Export.main app.jar)";
+    for (const std::string& each : {stack, with_source(stack, "all.jar")})
+      EXPECT_EQ(split(each, "libz.so.1"), "com.shop.Export.write > " + entry);
+  }
+}
+
 TEST_F(SplitStacks, ADowncallsEntryPointIsTheNativeFunction) {
   EXPECT_EQ(split(R"(
       libheif.so.1!heif_image_add_plane

@@ -17,8 +17,9 @@ namespace {
 
 using Path = std::vector<const Frame*>;
 
+constexpr std::string_view kLambdas = "lambda$* $anonfun* *$lambda*";
 // Libraries too have methods such as `run`, so those of the second kind count for less.
-constexpr std::string_view kCallbacks = "lambda$* $anonfun* *$lambda* call apply* accept invokeSuspend";
+constexpr std::string_view kCallbacks = "call apply* accept invokeSuspend";
 constexpr std::string_view kLikelyCallbacks =
     "run invoke service doGet doPost doFilter handle* process* on* channelRead* eval* map flatMap compute*";
 
@@ -88,8 +89,21 @@ class JavaLayers {
     layers_.back().positions.push_back(position);
   }
 
+  static bool is_lambda(const Frame& frame) {
+    return frame.function.find("$$Lambda") != std::string_view::npos || has_method_name(frame, kLambdas);
+  }
+
   static bool is_callback(const Frame& frame) {
-    return frame.function.find("$$Lambda") != std::string_view::npos || has_method_name(frame, kCallbacks);
+    return is_lambda(frame) || has_method_name(frame, kCallbacks);
+  }
+
+  // A program's `main` knows what it calls, whatever that is named. A framework's runs what it is given.
+  bool is_called_from_main(size_t layer) const {
+    if (layer + 1 == layers_.size()) return false;
+    const Layer& caller = layers_[layer + 1];
+    return caller.positions.front() == layers_[layer].positions.back() + 1 && is_of_main_project(layer + 1) &&
+           !is_released_library(inner(layer + 1)) &&
+           std::ranges::any_of(caller.positions, [&](size_t position) { return is_main(*path_[position]); });
   }
 
   static bool is_released_library(const Frame& frame) {
@@ -116,6 +130,8 @@ class JavaLayers {
   bool is_called_back(size_t layer) const {
     const size_t caller = layers_[layer].positions.back() + 1;
     if (caller == path_.size() || path_[caller]->kind == FrameKind::Note) return false;
+    if (is_lambda(outer(layer))) return true;
+    if (is_called_from_main(layer)) return false;
     if (is_callback(outer(layer))) return true;
     const bool is_binding = layer == 0 && starts_with_native_method_ &&
                             (is_named_after_package(outer(0)) || !has_source_to_itself(0));
