@@ -154,8 +154,11 @@ std::string trend_of(const Finding& finding, const Diagnosis& diagnosis) {
 
 std::string summary_of(const Finding& finding, const Ledger& now) {
   std::string summary = what_happened(finding, now) + what_was_asked(finding);
-  if (finding.age_ms)
-    append(summary, " Its live blocks are {} old on average.", human_duration(*finding.age_ms));
+  // Births are kept in whole seconds.
+  if (finding.age_ms) {
+    append(summary, " Its live blocks are {} old on average.",
+           *finding.age_ms < 2000 ? "under 2 s" : human_duration(*finding.age_ms));
+  }
   return summary;
 }
 
