@@ -47,6 +47,7 @@ std::string with_sound_checksums(std::string_view input) {
 
 std::optional<snapshot::History> decoded(std::string_view file) {
   try {
+    codec::find_end(file);
     return codec::decode(file).history;
   } catch (const codec::Unreadable&) {
     return std::nullopt;

@@ -115,6 +115,19 @@ class Files(timelines.TestCase):
         notes = nmtx(self.folder).stderr
         self.assertEqual((notes.count("also here"), notes.count("still running")), (3, 2))
 
+    def test_a_folder_gives_a_killed_run_before_its_helpers(self):
+        service = self.steps(*record(self.file, "-XX:NMTRecordInterval=20ms"))
+        wait_until(self.file.exists, "the service's file")
+        tool = self.steps(*record(self.folder / "tool.nmtx", "-XX:NMTRecordInterval=20ms"))
+        tool.do("counted", 1, MIB)
+        wait_until(lambda: tool.json("summary")["time_ms"] > 2100, "a run that is not brief")
+        self.assertEqual(tool.finish(), 0)
+        ended_ms = service.json("summary")["time_ms"]
+        wait_until(lambda: report(self.file, "summary")["time_ms"] > ended_ms + 100, "a later record")
+        service.kill()
+        nmtx("run", *record(self.folder / "version.nmtx"), "--", harness.JAVA, "-version")
+        self.assertEqual(pid_in(self.folder), service.pid)
+
     def test_a_script_leaves_the_path_to_its_program(self):
         nmtx("run", *record(self.file), "--", "sh", "-c", f"exec {PROGRAMS}/tree")
         self.assertEqual(list(self.folder.iterdir()), [self.file])

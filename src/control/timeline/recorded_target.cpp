@@ -61,8 +61,20 @@ struct Run {
   bool readable = false;
   bool over = false;
   int64_t started_unix_ms = 0;
+  recording::RunEnd end;
+  bool is_main = true;
   std::string description;
 };
+
+// A start script's `java -version`, or a tool that ran beside the service, leaves a recording too.
+bool is_helper(const Run& run, const std::vector<Run>& runs) {
+  constexpr int64_t kBriefMs = 2000;
+  const auto outlasts = [&](const Run& other) {
+    return other.over && other.started_unix_ms < run.started_unix_ms &&
+           other.end.time_ms - run.end.time_ms > run.started_unix_ms - other.started_unix_ms;
+  };
+  return run.end.closed && (run.end.time_ms < kBriefMs || std::ranges::any_of(runs, outlasts));
+}
 
 std::optional<Run> run_in(const std::string& path) {
   Run run{.path = path};
@@ -70,7 +82,7 @@ std::optional<Run> run_in(const std::string& path) {
     RecordingInput input(path);
     if (!input.is_recording()) return std::nullopt;
     const recording::RunId process = input.run();
-    run = {path, true, !input.writer(), process.started_unix_ms};
+    run = {path, true, !input.writer(), process.started_unix_ms, recording::find_end(input.whole())};
     run.description =
         fmt::format("pid {}, started {}{}", process.pid, report::utc_text(process.started_unix_ms),
                     run.over ? "" : ", still running");
@@ -91,8 +103,9 @@ std::vector<Run> runs_in(const std::string& folder) {
     if (entry->d_name[0] == '.' || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
     if (std::optional<Run> run = run_in(path)) runs.push_back(std::move(*run));
   }
+  for (Run& run : runs) run.is_main = !is_helper(run, runs);
   std::ranges::sort(runs, std::ranges::greater{}, [](const Run& run) {
-    return std::tie(run.readable, run.over, run.started_unix_ms, run.path);
+    return std::tie(run.readable, run.over, run.is_main, run.started_unix_ms, run.path);
   });
   return runs;
 }
@@ -100,8 +113,8 @@ std::vector<Run> runs_in(const std::string& folder) {
 std::string choose_run(const std::string& folder, std::vector<std::string>& notes) {
   const std::vector<Run> runs = runs_in(folder);
   if (runs.empty()) throw std::runtime_error(printable(folder) + " holds no recording");
-  const char* role = runs.front().over ? "reading the newest run that has ended"
-                                       : "no run here has ended; reading the newest";
+  const char* role =
+      runs.front().over ? "reading the last run that has ended" : "no run here has ended; reading the newest";
   for (const Run& run : runs) {
     notes.push_back(
         fmt::format("{}: {} ({})", std::exchange(role, "also here"), printable(run.path), run.description));

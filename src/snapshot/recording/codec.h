@@ -34,4 +34,12 @@ struct RunId {
 // From the header and the first record alone, with no name pooled. Throws Unreadable.
 RunId identify(std::string_view bytes);
 
+struct RunEnd {
+  int64_t time_ms = 0;
+  bool closed = false;
+};
+
+// As far as the records are sound, with no name pooled. Throws Unreadable.
+RunEnd find_end(std::string_view bytes);
+
 }  // namespace nmtx::snapshot::recording

@@ -226,12 +226,13 @@ class Decoder {
   std::array<std::shared_ptr<Snapshot>, kLandmarks.size()> landmarks_;
 };
 
-// Says what is wrong with the record, or nothing.
-std::string add_record(const Record& record, Decoder& decoder) {
+// Gives the payload to `read`, and says what is wrong with the record, or nothing.
+template <typename Read>
+std::string fault_in(const Record& record, Read read) {
   if (record.fault == Fault::CutShort) return "an unfinished record";
   if (record.fault == Fault::WrongChecksum) return "a wrong checksum";
   try {
-    decoder.add(record.payload);
+    read(record.payload);
     return "";
   } catch (const Malformed& fault) {
     return fault.what();
@@ -248,7 +249,8 @@ Decoded decode(std::string_view bytes) {
   std::string damage;
   for (size_t offset = kHeaderSize; offset < bytes.size() && damage.empty();) {
     const Record record = first_record(bytes.substr(offset));
-    if (const std::string fault = add_record(record, decoder); !fault.empty()) {
+    const std::string fault = fault_in(record, [&](std::string_view payload) { decoder.add(payload); });
+    if (!fault.empty()) {
       damage =
           fmt::format("is {} at byte {} of {} ({})",
                       record.fault == Fault::CutShort ? "cut short" : "damaged", offset, bytes.size(), fault);
@@ -273,6 +275,23 @@ RunId identify(std::string_view bytes) try {
   throw Unreadable("is damaged before its first moment");
 } catch (const protozero::exception&) {
   throw Unreadable("is damaged before its first moment");
+}
+
+RunEnd find_end(std::string_view bytes) {
+  check_header(bytes);
+  RunEnd end;
+  std::vector<FileString> no_strings;
+  for (bytes.remove_prefix(kHeaderSize); !bytes.empty();) {
+    const Record record = first_record(bytes);
+    Progress progress;
+    const auto read = [&](std::string_view payload) {
+      FieldReader::read_message(no_strings, {payload.data(), payload.size()}, progress);
+    };
+    if (!fault_in(record, read).empty()) break;
+    end = {progress.moments.empty() ? end.time_ms : progress.moments.back().ms, progress.ended};
+    bytes.remove_prefix(record.size);
+  }
+  return end;
 }
 
 }  // namespace nmtx::snapshot::recording

@@ -52,6 +52,15 @@ struct Opening {
   RunId run;
 };
 
+// The part of a payload that tells how far its run has come.
+struct Progress {
+  struct Time {
+    int64_t ms = 0;
+  };
+  std::vector<Time> moments;
+  bool ended = false;
+};
+
 // The highest value of each enumeration that this build knows. Their numbers are part of the format.
 constexpr Clock highest(Clock) { return Clock::Bytes; }
 constexpr Landmark highest(Landmark) { return Landmark::NativePeak; }
@@ -88,6 +97,13 @@ void fields(Is<Run> auto& it, auto&& field) {
 }
 
 void fields(Is<Opening> auto& it, auto&& field) { field(2, it.run); }
+
+void fields(Is<Progress> auto& it, auto&& field) {
+  field(7, it.moments);
+  field(10, it.ended);
+}
+
+void fields(Is<Progress::Time> auto& it, auto&& field) { field(1, it.ms); }
 
 void fields(Is<RunId> auto& it, auto&& field) {
   field(1, it.pid);
