@@ -186,8 +186,7 @@ TEST_F(SplitStacks, WhatMainCallsIsNoCallbackWhateverItsName) {
     const std::string stack = kDeflater + "\n" + entry + R"( packer-2.0.jar
         com.shop.Export.write app.jar
         com.shop.Export.main app.jar)";
-    for (const std::string& each : {stack, with_source(stack, "all.jar")})
-      EXPECT_EQ(split(each, "libz.so.1"), "com.shop.Export.write > " + entry);
+    EXPECT_EQ(split(stack, "libz.so.1"), "com.shop.Export.write > " + entry);
   }
 }
 

@@ -97,12 +97,13 @@ class JavaLayers {
     return is_lambda(frame) || has_method_name(frame, kCallbacks);
   }
 
-  // A program's `main` knows what it calls, whatever that is named. A framework's runs what it is given.
+  // A program's `main` knows which library it calls, whatever the method is named. A framework's `main` runs
+  // what it is given, and only the jars' names tell the two apart.
   bool is_called_from_main(size_t layer) const {
     if (layer + 1 == layers_.size()) return false;
     const Layer& caller = layers_[layer + 1];
     return caller.positions.front() == layers_[layer].positions.back() + 1 && is_of_main_project(layer + 1) &&
-           !is_released_library(inner(layer + 1)) &&
+           is_released_library(outer(layer)) && !is_released_library(inner(layer + 1)) &&
            std::ranges::any_of(caller.positions, [&](size_t position) { return is_main(*path_[position]); });
   }
 
