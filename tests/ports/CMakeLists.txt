@@ -27,7 +27,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "ppc64")
 
   # Debian has neither ICU nor a JVM for this CPU, so here the library is built without its agent.
   get_target_property(sources nmtx SOURCES)
-  add_library(nmtx_without_agent SHARED EXCLUDE_FROM_ALL ${sources})
+  add_library(nmtx_without_agent SHARED EXCLUDE_FROM_ALL ${sources} tools/without_agent.cpp)
   target_link_libraries(nmtx_without_agent PRIVATE nmtx_control nmtx_own_allocations)
 endif()
 
