@@ -11,10 +11,22 @@
 #include "platform/base/pages.h"
 #include "platform/posix/mincore.h"
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#include <sys/syscall.h>
+#endif
+
 namespace nmtx::platform {
 namespace {
 
 constexpr size_t kMostPagesAhead = 16;
+
+ssize_t write_from(uintptr_t address, size_t size, int pipe_end) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  return syscall(SYS_write, pipe_end, address, size);  // a sanitizer's `write` objects to others' memory
+#else
+  return write(pipe_end, reinterpret_cast<const void*>(address), size);
+#endif
+}
 
 }  // namespace
 
@@ -60,7 +72,7 @@ bool SafeReader::copy_from(uintptr_t page) {
   if (pages == 0) return false;
 
   copy_.reserve(pages * page_size);  // first, so that a failure leaves nothing in the pipe
-  const ssize_t written = write(pipe_[1], reinterpret_cast<const void*>(page), pages * page_size);
+  const ssize_t written = write_from(page, pages * page_size, pipe_[1]);
   if (written <= 0) return false;
   copy_start_ = page;
   copy_.resize(written);

@@ -20,7 +20,8 @@ def runtime(name: str) -> str:
 
 class Sanitized(harness.TestCase):
     def mix(self, name: str, options: dict[str, str], forks: bool) -> None:
-        for seed, flags in enumerate([[], EVERY_STACK]):
+        flag_sets: list[list[str]] = [[], EVERY_STACK]
+        for seed, flags in enumerate(flag_sets):
             host = Host([harness.WORKLOADS / "host"],
                         {"LD_PRELOAD": runtime(name), "NMTX_TEST_LIBRARY": str(sanitized(name)), **options})
             self.addCleanup(host.kill)

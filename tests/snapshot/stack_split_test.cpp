@@ -183,7 +183,8 @@ TEST_F(SplitStacks, ALibrarysRunIsNoCallback) {
 
 TEST_F(SplitStacks, WhatMainCallsIsNoCallbackWhateverItsName) {
   for (const std::string entry : {"dev.packer.Codec.apply", "dev.packer.Codec.compute"}) {
-    const std::string stack = kDeflater + "\n" + entry + R"( packer-2.0.jar
+    std::string stack = kDeflater + "\n";
+    stack += entry + R"( packer-2.0.jar
         com.shop.Export.write app.jar
         com.shop.Export.main app.jar)";
     EXPECT_EQ(split(stack, "libz.so.1"), "com.shop.Export.write > " + entry);
