@@ -206,7 +206,11 @@ std::string headline_of(const Diagnosis& diagnosis, bool measured) {
            diagnosis.burst->is_upper_bound ? "may have been up to" : "was",
            human_size(diagnosis.burst->fall_bytes));
   }
-  if (is_quiet) append(headline, " No growth of more than {} could be found in that.", threshold);
+  if (is_quiet) {
+    append(headline, " No growth of more than {} could be found in that.", threshold);
+  } else if (diagnosis.findings.empty()) {
+    append(headline, " No lasting growth of more than {} could be found.", threshold);
+  }
   if (diagnosis.unrecorded_ms)
     headline += " The recording breaks off there, and what followed was not recorded.";
   if (diagnosis.is_warm_up && std::ranges::any_of(diagnosis.findings, snapshot::grows_with_warm_up)) {

@@ -1,6 +1,7 @@
 #include "src/track/call_stack.h"
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "platform/base/immortal.h"
@@ -31,6 +32,17 @@ const platform::Module* module_of(uintptr_t return_address) {
 }
 
 bool is_generated(uintptr_t return_address) { return module_of(return_address) == nullptr; }
+
+// The tracker stands in for some of the host's functions, such as JNI_CreateJavaVM, and is not their caller.
+std::vector<uintptr_t> without_stand_ins(std::span<const uintptr_t> frames) {
+  const auto is_own = [](uintptr_t return_address) {
+    const platform::Module* module = module_of(return_address);
+    return module != nullptr && module->role == platform::ModuleRole::Tracker;
+  };
+  std::vector<uintptr_t> kept(frames.begin(), frames.end());
+  if (!kept.empty() && !is_own(kept.front())) std::erase_if(kept, is_own);
+  return kept;
+}
 
 constexpr const char* kNativeFramesLeftOut = "[native frames left out]";
 constexpr const char* kJavaFramesLeftOut = "[Java frames left out]";
@@ -122,16 +134,17 @@ StackId CallStack::intern() const {
 
 StackId CallStack::intern_frames() const {
   const base::CriticalSection once_for_all_locks;
+  const std::vector<uintptr_t> native = without_stand_ins({native_.data(), native_.size()});
   std::vector<const void*> sources(java_.size());
   std::ranges::transform(java_, sources.begin(),
                          [](const JavaFrame& frame) { return host_runtime()->code_source_of(frame.method); });
-  const FrameChoice kept = choose_frames(native_.size(), sources, depth_, note_ != nullptr);
+  const FrameChoice kept = choose_frames(native.size(), sources, depth_, note_ != nullptr);
 
   std::vector<FrameKey> keys;
-  keys.reserve(std::min<size_t>(native_.size() + java_.size() + 1, depth_));
+  keys.reserve(std::min<size_t>(native.size() + java_.size() + 1, depth_));
   const auto native_key = [&](size_t at) {
-    const platform::Module* module = module_of(native_[at]);
-    return module != nullptr ? FrameKey{native_[at], module->id, FrameKey::Kind::Native}
+    const platform::Module* module = module_of(native[at]);
+    return module != nullptr ? FrameKey{native[at], module->id, FrameKey::Kind::Native}
                              : note_key(kNativeFramesLeftOut);
   };
   const auto java_key = [&](size_t at) {

@@ -61,6 +61,14 @@ class PreloadCase(harness.TestCase):
         return jar
 
 
+class Stacks(PreloadCase):
+    def test_the_stand_in_for_the_vms_creation_is_no_caller(self):
+        detail = self.ready([*RUN, *aging()]).json("detail", "threshold=0")
+        stacks = json.dumps(detail["sites"])
+        self.assertIn("JNI_CreateJavaVM", stacks)
+        self.assertEqual(re.findall(r"nmtx::[^\"]*", stacks), [])
+
+
 class Scripts(PreloadCase):
     def test_whatever_they_do_to_the_environment(self):
         for text in ('unset JAVA_TOOL_OPTIONS; exec "$@"', 'unset JAVA_TOOL_OPTIONS; "$@"; exit',

@@ -54,6 +54,7 @@ class Spans(timelines.TestCase):
                 diagnosis = process.json("diagnose")
                 self.assertEqual(diagnosis["findings"], [])
                 self.assertNotIn("Nothing grew", diagnosis["headline"])
+                self.assertIn("No lasting growth", diagnosis["headline"])
                 self.assertAlmostEqual(diagnosis["peak"]["bytes"], size, delta=8 * MIB)
                 self.assertEqual(diagnosis["peak"]["upper_bound"], (interval, size) == ("1h", SIZE))
                 self.assertEqual(blamed(diagnosis["peak"]["findings"]), ["counted"])
