@@ -17,7 +17,7 @@ endif()
 
 add_subdirectory(platform)
 add_subdirectory(src)
-if(NOT NMTX_SANITIZE MATCHES "fuzzer")
+if(NOT NMTX_SANITIZE MATCHES "fuzzer|thread")
   add_subdirectory(jni)
   include(cmake/TrackerLibrary.cmake)
 endif()

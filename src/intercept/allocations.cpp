@@ -2,6 +2,8 @@
 // one can both be in use, so each has hooks of its own.
 #include <algorithm>
 #include <cstring>
+#include <new>
+#include <string>
 #include <string_view>
 
 #include "platform/allocator.h"
@@ -24,6 +26,12 @@ enum class Source : uint8_t { Libc, Preloaded };
 Function* preloaded_malloc = nullptr;
 Function* preloaded_posix_memalign = nullptr;
 Function* preloaded_free = nullptr;
+std::new_handler (*host_new_handler)() = nullptr;  // the host's std::get_new_handler
+
+std::string nothrow_form_of(std::string_view name) {
+  const char* const suffix = name.starts_with("_Z") ? "RKSt9nothrow_t" : "_nothrow";
+  return std::string(name).append(name.ends_with(suffix) ? "" : suffix);
+}
 
 [[gnu::always_inline]] inline void* call(Function* function, const Arguments& words) {
   return function(words[0], words[1], words[2], words[3], words[4], words[5]);
@@ -98,12 +106,17 @@ struct Hook {
     }
   }
 
-  // No exception may cross a guard. So the same allocator's malloc is tried first, and only if that fails is
-  // the host's operator called, last, to run the new-handler or to throw.
+  // No exception may cross a guard. So a form that cannot throw is tried first, and only if that fails is the
+  // host's operator called, last, to run the new-handler or to throw. malloc is the second choice, since a
+  // checking allocator aborts when delete gets its block.
   [[gnu::always_inline]] static void* run_new(Arguments words, const track::Request& request) {
+    // The nothrow form may itself call this one, and mimalloc's lets a handler's exception through.
+    const bool use_nothrow_form = nothrow_form != nullptr && !track::this_thread.untracked &&
+                                  (host_new_handler == nullptr || host_new_handler() == nullptr);
     bool refused = true;
     void* const made = allocate(request, [&] {
       refused = false;
+      if (use_nothrow_form) return call(nothrow_form, words);
       int error = 0;
       const Word alignment = argument<'a'>(words, 0);
       return alignment <= sizeof(void*)
@@ -115,15 +128,21 @@ struct Hook {
     return call(original, words);
   }
 
+  template <typename Find>
+  static void add_to(HookList& list, Find find) {
+    if constexpr (kEntry.action == Action::New)
+      nothrow_form = reinterpret_cast<Function*>(find(nothrow_form_of(kEntry.name).c_str()));
+    list.add(find, kEntry.name, original, run);
+  }
+
   static inline Function* original = nullptr;
+  static inline Function* nothrow_form = nullptr;
 };
 
 template <Source kSource, const auto& kTable, typename Find>
 void add_table(HookList& list, Find find) {
   [&]<size_t... kRows>(std::index_sequence<kRows...>) {
-    (list.add(find, kTable[kRows].name, Hook<kSource, kTable, kRows>::original,
-              Hook<kSource, kTable, kRows>::run),
-     ...);
+    (Hook<kSource, kTable, kRows>::add_to(list, find), ...);
   }
   (std::make_index_sequence<kTable.size()>());
 }
@@ -147,6 +166,8 @@ void add_allocation_hooks(HookList& list) {
   preloaded_malloc = reinterpret_cast<Function*>(find("malloc"));
   preloaded_free = reinterpret_cast<Function*>(platform::bound_function("free"));
   preloaded_posix_memalign = reinterpret_cast<Function*>(platform::bound_function("posix_memalign"));
+  host_new_handler =
+      reinterpret_cast<decltype(host_new_handler)>(platform::bound_function("_ZSt15get_new_handlerv"));
   add_table<Source::Preloaded, kStandardEntryPoints>(list, find);
   add_table<Source::Preloaded, kOwnEntryPoints>(list, find);
 }
