@@ -26,7 +26,7 @@ class Asan(harness.TestCase):
             self.addCleanup(host.kill)
             host.start_tracker([*flags, "-XX:NMTRecordInterval=50ms"])
             host.open("mixed")
-            # No forks: ASan's own allocator may be locked in a child.
+            # Here the tracker allocates from ASan, whose locks may be held at a fork or a signal.
             self.assertEqual(host.call("mix", f"{seed} 12 0 {library('forms')}"), 0)
             self.assertEqual(host.owner("libmixed")["mapped_bytes"], host.call("mapped_bytes"))
             self.assertEqual(host.finish(), 0, host.output)

@@ -85,18 +85,19 @@ void* live(void* argument) {
 
 }  // namespace
 
-// Takes "SEED LIVES FORKS LIBRARY", where FORKS is 0 or 1. Returns the number of steps that failed.
+// Takes "SEED LIVES INTERRUPTS LIBRARY", where INTERRUPTS is 1 for forks and signals, or 0. Returns the
+// number of steps that failed.
 extern "C" long mix(const char* text) {
   unsigned seed = 0;
   int lives = 0;
-  int may_fork = 0;
-  if (std::sscanf(text, "%u %d %d %4095s", &seed, &lives, &may_fork, library_path.data()) != 4) return -1;
+  int interrupts = 0;
+  if (std::sscanf(text, "%u %d %d %4095s", &seed, &lives, &interrupts, library_path.data()) != 4) return -1;
   std::signal(SIGUSR1, on_signal);
   std::mt19937 random(seed);
   std::array<Life, kThreadsAtOnce> running{};
   const auto begin = [&](Life& life) {
     life.seed = random();
-    life.may_fork = may_fork != 0;
+    life.may_fork = interrupts != 0;
     life.is_ending = false;
     pthread_create(&life.thread, nullptr, live, &life);
   };
@@ -105,7 +106,7 @@ extern "C" long mix(const char* text) {
     for (Life& life : running) {
       // The last signal meets the thread on its way out.
       const bool is_ending = life.is_ending;
-      pthread_kill(life.thread, SIGUSR1);
+      if (interrupts != 0) pthread_kill(life.thread, SIGUSR1);
       if (!is_ending) continue;
       pthread_join(life.thread, nullptr);
       begin(life);
