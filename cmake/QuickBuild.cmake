@@ -6,7 +6,7 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 function(nmtx_adjust_quick_build)
   if(NMTX_OPTIMISE_HOOKS)
-    foreach(layer intercept track aix_formats platform)
+    foreach(layer hooks tracker aix_formats platform)
       target_compile_options(nmtx_${layer} PRIVATE -O2)
     endforeach()
   endif()

@@ -12,13 +12,13 @@ else()
 endif()
 
 # Pure functions of bytes, which every host tests.
-nmtx_layer(aix_formats FOLDERS powerpc aix/formats)
+nmtx_layer(aix_formats FOLDERS cpu/powerpc binary/xcoff/formats os/aix/formats)
 
 # nmtx_own_allocations sends the C allocation calls of everything linked into libnmtx.so to the private heap,
 # and brings the library's link options.
 if(CMAKE_SYSTEM_NAME STREQUAL "AIX")
-  nmtx_layer(platform FOLDERS base posix aix aix/system USES nmtx_aix_formats Boost::headers)
-  nmtx_sources(link_sources posix/link aix/link)
+  nmtx_layer(platform FOLDERS base os/posix os/aix os/aix/system libc/aix binary/xcoff USES nmtx_aix_formats Boost::headers)
+  nmtx_sources(link_sources os/posix/link os/aix/link)
   # The C++ runtime must be inside the library, or its strings would mix blocks of the two heaps.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     set(link_options -static-libstdc++ -static-libgcc)
@@ -28,24 +28,24 @@ if(CMAKE_SYSTEM_NAME STREQUAL "AIX")
   else()
     message(FATAL_ERROR "On AIX, nmtx needs Open XL or GCC")
   endif()
-  list(APPEND link_options LINKER:-bsymbolic,-bbigtoc,-bE:${CMAKE_CURRENT_SOURCE_DIR}/aix/link/exports.txt)
+  list(APPEND link_options LINKER:-bsymbolic,-bbigtoc,-bE:${CMAKE_CURRENT_SOURCE_DIR}/os/aix/link/exports.txt)
 elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  nmtx_layer(platform FOLDERS base posix linux USES Boost::headers)
+  nmtx_layer(platform FOLDERS base os/posix os/linux libc/glibc binary/elf USES Boost::headers)
   # Only libnmtx.so may take this object.
-  set_source_files_properties(linux/on_load.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  nmtx_sources(link_sources posix/link linux/link)
+  set_source_files_properties(os/linux/on_load.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  nmtx_sources(link_sources os/posix/link os/linux/link libc/glibc/link)
   # The runtime's reserve for exceptions is linked first, so that it is set up before nmtx_on_load runs.
   set(link_options -static-libstdc++ -static-libgcc LINKER:--undefined=__cxa_allocate_exception -l:libstdc++.a
       LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=aligned_alloc
       LINKER:--wrap=dl_iterate_phdr,--wrap=strerror,--wrap=gettext
       LINKER:--gc-sections,--exclude-libs,ALL,-z,defs,-z,now,-z,nodelete,-z,initfirst
       LINKER:-u,nmtx_on_load
-      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/linux/link/exports.map)
+      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/os/linux/link/exports.map)
 else()
   message(FATAL_ERROR "nmtx has no platform layer for ${CMAKE_SYSTEM_NAME}")
 endif()
 
-target_include_directories(nmtx_platform PUBLIC ${cpu})
+target_include_directories(nmtx_platform PUBLIC cpu/${cpu})
 target_include_directories(nmtx_platform SYSTEM PUBLIC ${NMTX_FMT_INCLUDE})
 
 add_library(nmtx_own_allocations OBJECT ${link_sources})

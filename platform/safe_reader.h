@@ -8,9 +8,7 @@
 
 namespace nmtx::platform {
 
-// The kernel does the copying, so a bad address is an error and not a signal. It refuses pages that are not
-// resident, which a read would bring in. It keeps the last pages that it copied, and reads ahead when it is
-// asked for one page after another.
+// The kernel does the copying, so a bad address is an error and not a signal.
 class SafeReader {
  public:
   SafeReader() noexcept;
@@ -18,7 +16,12 @@ class SafeReader {
   SafeReader(const SafeReader&) = delete;
   SafeReader& operator=(const SafeReader&) = delete;
 
+  // It refuses pages that are not resident, which a read would bring in. It keeps the last pages that it
+  // copied, and reads ahead when it is asked for one page after another.
   bool read(uintptr_t address, std::span<std::byte> into);
+
+  // For code and constants: it brings pages in, and keeps and allocates nothing.
+  bool read_directly(uintptr_t address, std::span<std::byte> into) const noexcept;
 
   // Makes the next read a fresh one.
   void forget() noexcept { copy_.clear(); }

@@ -10,9 +10,8 @@
 // The build puts one CPU's folder on the include path. Its cpu_stack.h defines, inline:
 //   StackCursor caller_cursor() noexcept;  the caller of the function that it is inlined into
 //   Step step(StackCursor&) noexcept;
-//   uint16_t shortcut_at(uintptr_t pc) noexcept;  15 bits that say how to step from this frame, or 0
-//   bool step_by_shortcut(StackCursor&, uint16_t) noexcept;  for a frame that `step` has been through
-//   bool kStacksCanBeCompared;  the thread's static TLS lies just above its stack, and addresses are untagged
+//   uint16_t compact_rule_at(uintptr_t pc) noexcept;  15 bits that say how to step from this frame, or 0
+//   bool step_by_compact_rule(StackCursor&, uint16_t) noexcept;  for a frame that `step` has been through
 #include "cpu_stack.h"
 
 namespace nmtx::platform {

@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+add_custom_target(unit_tests)
 
 # nmtx_unit_tests(FOLDER LIBRARY...) makes the program FOLDER_tests from tests/FOLDER/*.cpp.
 function(nmtx_unit_tests folder)
@@ -9,15 +10,18 @@ function(nmtx_unit_tests folder)
   # Optimising test bodies only slows the build.
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE ${ARGN} GTest::gtest_main)
+  add_dependencies(unit_tests ${name})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 600)
 endfunction()
 
 nmtx_unit_tests(platform nmtx_platform)
-nmtx_unit_tests(track nmtx_track)
-nmtx_unit_tests(snapshot nmtx_snapshot)
-nmtx_unit_tests(report nmtx_report)
-nmtx_unit_tests(control nmtx_control)
+nmtx_unit_tests(model nmtx_model)
+nmtx_unit_tests(tracker nmtx_measure)
+nmtx_unit_tests(analysis nmtx_analysis)
+nmtx_unit_tests(formats nmtx_formats)
+nmtx_unit_tests(commands nmtx_commands nmtx_tracker)
+nmtx_unit_tests(service nmtx_service)
 
 # Folders that need more than that describe themselves.
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
@@ -31,7 +35,7 @@ if(NOT NMTX_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
   list(FILTER scripts EXCLUDE REGEX "^ports/")
   foreach(script ${scripts})
-    add_test(NAME ${script} COMMAND ${PROJECT_SOURCE_DIR}/scripts/test ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+    add_test(NAME ${script} COMMAND ${PROJECT_SOURCE_DIR}/tests/run ${CMAKE_CURRENT_SOURCE_DIR}/${script})
     set_tests_properties(${script} PROPERTIES LABELS process TIMEOUT 900
                          ENVIRONMENT NMTX_BUILD=${PROJECT_BINARY_DIR})
   endforeach()

@@ -12,6 +12,9 @@ def library(name: str) -> Path:
     return WORKLOADS / f"lib{name}.so"
 
 
+SEALED_SYMBOLS = {"LD_PRELOAD": str(library("sealed_symbols"))}
+
+
 class Host(Process):
     def order(self, line: str) -> int:
         self.send(line)

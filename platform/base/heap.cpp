@@ -204,7 +204,7 @@ class Heap {
     return false;
   }
 
-  Mutex mutex_;
+  Mutex mutex_{LockRank::PrivateHeap};
   std::array<Segment, kMaxSegments> segments_{};
   std::atomic<size_t> segment_count_{0};
   size_t reserved_units_ = 0;

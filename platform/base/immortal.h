@@ -18,7 +18,7 @@ T& immortal() {
     return *known;
   const CriticalSection guard_of_the_static;
   alignas(T) static std::array<std::byte, sizeof(T)> room;
-  static T* const instance = new (room.data()) T();
+  static T* const instance = new (room.data()) T;  // not T(), which would touch all its pages
   made.store(instance, std::memory_order_release);
   return *instance;
 }

@@ -13,30 +13,29 @@
 
 namespace nmtx::base {
 
-// An Entry has a member `key`, with == and hash(). Whatever else it holds starts out blank.
-template <typename Entry, uint32_t kLimit>
+// An Entry has a member `key`, with == and hash(). Whatever else it holds starts out blank, and id
+// 0 gives a blank one. The table takes no memory before its first entry.
+template <typename Entry, uint32_t kLimit, LockRank kRank = LockRank::Table>
 class InternTable {
  public:
   using Key = decltype(Entry::key);
   static constexpr uint32_t kCapacity = kLimit;
 
-  InternTable() {
-    entries_.append([](Entry&) {});
-    while (newest_ == nullptr) grow_a_little();
-  }
-
+  bool is_full() const { return entries_.full(); }
   // One more than the highest id.
-  uint32_t end() const { return entries_.size(); }
-  Entry& operator[](uint32_t id) const { return entries_[id]; }
+  uint32_t end() const { return std::max(entries_.size(), 1U); }
+  Entry& operator[](uint32_t id) const { return id != 0 ? entries_[id] : blank_; }
   uint64_t bytes() const {
-    return uint64_t{end()} * sizeof(Entry) + 2 * sizeof(uint32_t) * buckets_.load()->size;
+    const Buckets* buckets = buckets_;
+    return buckets != nullptr ? uint64_t{end()} * sizeof(Entry) + 2 * sizeof(uint32_t) * buckets->size : 0;
   }
 
   // 0 if the key is unknown.
   uint32_t find(const Key& key) const {
-    const Buckets& buckets = *buckets_.load(std::memory_order_acquire);
+    const Buckets* buckets = buckets_.load(std::memory_order_acquire);
+    if (buckets == nullptr) return 0;
     for (uint64_t at = key.hash();; at++) {
-      const uint32_t id = __atomic_load_n(&buckets.slot(at), __ATOMIC_ACQUIRE);
+      const uint32_t id = __atomic_load_n(&buckets->slot(at), __ATOMIC_ACQUIRE);
       if (id == 0 || entries_[id].key == key) return id;
     }
   }
@@ -50,7 +49,8 @@ class InternTable {
     if (const uint32_t known = find(key)) return known;
     if (entries_.full()) return 0;
     try {
-      if (end() * 2 > newest_->size) grow_a_little();
+      if (entries_.size() == 0) entries_.append([](Entry&) {});
+      if (newest_ == nullptr || end() * 2 > newest_->size) grow_a_little();
       const uint32_t id = entries_.append([&](Entry& entry) {
         entry.key = key;
         complete(entry);
@@ -110,7 +110,8 @@ class InternTable {
   std::unique_ptr<Buckets> newest_;
   std::unique_ptr<Buckets> larger_;  // being filled
   AppendArray<Entry, kLimit> entries_;
-  Mutex mutex_;
+  mutable Entry blank_{};
+  Mutex mutex_{kRank};
 };
 
 }  // namespace nmtx::base

@@ -1,6 +1,12 @@
 #include "platform/base/mutex.h"
 
+#include <unistd.h>
+
+#include <array>
 #include <atomic>
+#include <bit>
+#include <cstdio>
+#include <cstdlib>
 
 #include "platform/forks.h"
 #include "platform/signals.h"
@@ -32,7 +38,38 @@ void leave_critical_section() {
   if (first_lock_deferred_signals) platform::resume_signals();
 }
 
+#ifdef NDEBUG
+void note_locking(LockRank /*rank*/) {}
+void note_unlocked(LockRank /*rank*/) {}
+#else
+[[gnu::tls_model(NMTX_HOOK_TLS_MODEL)]] constinit thread_local uint64_t ranks_held = 0;
+
+void note_locking(LockRank rank) {
+  const auto place = static_cast<int>(rank);
+  if (ranks_held >> place != 0) {
+    std::array<char, 80> line{};
+    const int length = std::snprintf(line.data(), line.size(), "nmtx: lock of rank %d taken under rank %d\n",
+                                     place, 63 - std::countl_zero(ranks_held));
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), length);
+    std::abort();
+  }
+  ranks_held |= uint64_t{1} << place;
+}
+
+void note_unlocked(LockRank rank) { ranks_held &= ~(uint64_t{1} << static_cast<int>(rank)); }
+#endif
+
 }  // namespace
+
+void PlainMutex::lock() noexcept {
+  note_locking(rank_);
+  mutex_.lock();
+}
+
+void PlainMutex::unlock() noexcept {
+  mutex_.unlock();
+  note_unlocked(rank_);
+}
 
 void Mutex::lock() noexcept {
   enter_critical_section();

@@ -1,20 +1,48 @@
-// The lock for whatever a hook can reach. No signal handler runs on a thread that holds one, so a handler
-// cannot wait for its own thread, nor suspend the holder or jump out of it while others wait.
+// The tracker's locks. Each has a place in lock_order.h.
 #pragma once
 
 #include <mutex>
 
+#include "platform/base/lock_order.h"
 #include "platform/thread_storage.h"
 
 namespace nmtx::base {
 
-class Mutex {
+// For what no signal handler can reach.
+class PlainMutex {
  public:
+  constexpr explicit PlainMutex(LockRank rank) : rank_(rank) {}
+
   void lock() noexcept;
   void unlock() noexcept;
 
  private:
+  friend class Waiting;
+
   std::mutex mutex_;
+  LockRank rank_;
+};
+
+// Lends a mutex that the thread holds to a condition variable.
+class Waiting : public std::unique_lock<std::mutex> {
+ public:
+  explicit Waiting(PlainMutex& held) : unique_lock(held.mutex_, std::adopt_lock) {}
+  ~Waiting() { release(); }
+  Waiting(const Waiting&) = delete;
+  Waiting& operator=(const Waiting&) = delete;
+};
+
+// For whatever a hook can reach. No signal handler runs on a thread that holds one, so a handler cannot wait
+// for its own thread, nor suspend the holder or jump out of it while others wait.
+class Mutex {
+ public:
+  constexpr explicit Mutex(LockRank rank) : mutex_(rank) {}
+
+  void lock() noexcept;
+  void unlock() noexcept;
+
+ private:
+  PlainMutex mutex_;
 };
 
 // The same protection, for a stretch in which the C++ runtime holds a lock.

@@ -14,8 +14,11 @@ struct AddressRange {
 
 size_t page_size() noexcept;
 
-// Zeroed memory for the life of the process, resident only once written. Null if the OS refuses.
+// Zeroed memory, resident only once written. Null if the OS refuses.
 void* map_pages(size_t bytes) noexcept;
+
+// Undoes one map_pages, or nothing for null. No other thread may be using the memory.
+void unmap_pages(void* start) noexcept;
 
 // The same, but inaccessible until commit_pages.
 void* reserve_pages(size_t bytes) noexcept;

@@ -41,7 +41,7 @@ class StringPool {
     return {stored, text.size()};
   }
 
-  InternTable<PooledText, 1U << 22> table_;
+  InternTable<PooledText, 1U << 22, LockRank::StringPool> table_;
   std::atomic<size_t> bytes_{0};
 };
 

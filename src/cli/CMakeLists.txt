@@ -15,7 +15,7 @@ endif()
 add_subdirectory(html/page)
 
 # Everything but main.cpp is a library, so that tests can link it.
-nmtx_layer(cli FOLDERS . * USES nmtx_control nmtx_page ${NMTX_CLI_LIBRARIES})
+nmtx_layer(cli FOLDERS . * USES nmtx_service nmtx_page ${NMTX_CLI_LIBRARIES})
 get_target_property(sources nmtx_cli SOURCES)
 list(FILTER sources EXCLUDE REGEX "/(main|${left_out})\\.cpp$")
 set_target_properties(nmtx_cli PROPERTIES SOURCES "${sources}")

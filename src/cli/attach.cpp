@@ -19,15 +19,16 @@
 #include "src/cli/client.h"
 #include "src/cli/installation.h"
 #include "src/cli/processes.h"
-#include "src/control/agent_load.h"
-#include "src/control/flags.h"
-#include "src/report/text.h"
-#include "src/track/unreached_vm.h"
+#include "src/commands/flags.h"
+#include "src/commands/read_flags.h"
+#include "src/formats/text.h"
+#include "src/model/statistics.h"
+#include "src/service/agent_load.h"
 
 namespace nmtx::cli {
 namespace {
 
-using control::Status;
+using commands::Status;
 
 // Containers often mount one or another of these read-only or noexec.
 constexpr std::array kFoldersForCopy = {"/tmp", "/var/tmp", "/dev/shm", "/run"};
@@ -35,12 +36,12 @@ constexpr std::array kFoldersForCopy = {"/tmp", "/var/tmp", "/dev/shm", "/run"};
 std::string checked_options(std::span<const std::string> flags) {
   std::string options(ascii::trim(ascii::join(flags, ",")));
   if (options.size() > kMaxAttachArgument) {
-    throw control::UsageError(
+    throw commands::UsageError(
         fmt::format("the flags take {} bytes, and a JVM accepts {} in an attach request", options.size(),
                     kMaxAttachArgument));
   }
-  if (control::read_flags({}, options).tracking.mode == track::Mode::Off) {
-    throw control::UsageError("attach cannot turn tracking off; the `shutdown` command does");
+  if (commands::read_flags({}, options).tracking.mode == TrackingMode::Off) {
+    throw commands::UsageError("attach cannot turn tracking off; the `shutdown` command does");
   }
   return options;
 }
@@ -59,11 +60,10 @@ bool holds_library(int64_t pid) {
   });
 }
 
-bool lacks_java_side(const control::Reply& statistics) {
+bool lacks_java_side(const commands::Reply& statistics) {
   const nlohmann::json degraded = nlohmann::json::parse(statistics.text).at("degraded");
-  return std::any_of(degraded.begin(), degraded.end(), [](const nlohmann::json& each) {
-    return each.at("feature") == track::kJavaSideFeature;
-  });
+  return std::any_of(degraded.begin(), degraded.end(),
+                     [](const nlohmann::json& each) { return each.at("feature") == kJavaSideFeature; });
 }
 
 class AgentLoader {
@@ -115,7 +115,7 @@ class AgentLoader {
     }
     if (!reply.agent_code) {
       if (reply.message.empty()) reply.message = path + " was not loaded.";
-      failures_.push_back("  " + report::printable(reply.message));
+      failures_.push_back("  " + formats::printable(reply.message));
     }
     return reply.agent_code;
   }
@@ -125,7 +125,7 @@ class AgentLoader {
     for (int tries = 0; tries < kTries; ++tries) {
       LoadReply reply = parse_load_reply(listener_.exchange(load_request(path, options_)));
       const bool early =
-          reply.agent_code == control::kVmNotReady || reply.message.find("live phase") != std::string::npos;
+          reply.agent_code == service::kVmNotReady || reply.message.find("live phase") != std::string::npos;
       if (!early) return reply;
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
@@ -140,11 +140,11 @@ class AgentLoader {
 
 }  // namespace
 
-control::Reply attach(int64_t pid, std::span<const std::string> flags) {
+commands::Reply attach(int64_t pid, std::span<const std::string> flags) {
   std::string options = checked_options(flags);
   const platform::ProcessInfo process = reachable_process(pid);
   const auto ask_tracker = [&] { return ask(process.pid, "statistics format=json"); };
-  const control::Reply before = ask_tracker();
+  const commands::Reply before = ask_tracker();
   const bool tracked = before.status == Status::Done;
   const char* const on_flags =
       options.empty() ? "" : " To change its flags, run `shutdown` and attach again.";
@@ -156,7 +156,7 @@ control::Reply attach(int64_t pid, std::span<const std::string> flags) {
     throw std::runtime_error(
         fmt::format("the tracker did not start in process {}, whose standard error says why", process.pid));
   }
-  if (const control::Reply answer = ask_tracker(); answer.status != Status::Done) {
+  if (const commands::Reply answer = ask_tracker(); answer.status != Status::Done) {
     throw std::runtime_error("the tracker was loaded, but it does not answer: " + answer.text);
   }
   if (tracked) {

@@ -12,12 +12,12 @@
 #include "platform/ascii.h"
 #include "platform/control_socket.h"
 #include "src/cli/processes.h"
-#include "src/control/protocol.h"
+#include "src/service/protocol.h"
 
 namespace nmtx::cli {
 namespace {
 
-namespace protocol = control::protocol;
+namespace protocol = service::protocol;
 
 constexpr int64_t kLongestGreetingMs = 4000;
 constexpr int64_t kLookEveryMs = 500;
@@ -54,7 +54,7 @@ class Exchange {
         last_deadline_ms_(options.timeout_ms ? protocol::now_ms() + *options.timeout_ms : INT64_MAX),
         deadline_ms_(std::min(last_deadline_ms_, protocol::now_ms() + kLongestGreetingMs)) {}
 
-  control::Reply run(std::string_view line) {
+  commands::Reply run(std::string_view line) {
     connect();
     if (read_line() != protocol::kGreeting) {
       throw std::runtime_error(
@@ -67,7 +67,7 @@ class Exchange {
       const std::string header = read_line();
       const std::vector<std::string_view> words = ascii::split(header);
       if (words.size() == 3 && words[0] == protocol::kReply) {
-        const auto status = static_cast<control::Status>(number(words[1], 3));
+        const auto status = static_cast<commands::Status>(number(words[1], 3));
         return {status, read_rest(number(words[2], protocol::kLongestReply))};
       }
       if (words.size() != 2 || words[0] != protocol::kWait) throw_garbled();
@@ -145,11 +145,11 @@ class Exchange {
 
 }  // namespace
 
-control::Reply ask(int64_t pid, std::string_view line, const AskOptions& options) {
+commands::Reply ask(int64_t pid, std::string_view line, const AskOptions& options) {
   try {
     return Exchange(pid, options).run(line);
   } catch (...) {
-    return control::failure_reply();
+    return commands::failure_reply();
   }
 }
 

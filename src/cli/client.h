@@ -5,17 +5,17 @@
 #include <optional>
 #include <string_view>
 
-#include "src/control/command.h"
+#include "src/commands/command.h"
 
 namespace nmtx::cli {
 
 struct AskOptions {
   std::optional<int64_t> timeout_ms;  // for the whole exchange; without it, as long as the process runs
-  control::WaitListener on_wait;
+  commands::WaitListener on_wait;
 };
 
 // Thread-safe. A process that is gone, untracked, stopped or someone else's gives Status::Failed within 5
 // seconds, with a message that says what to do.
-control::Reply ask(int64_t pid, std::string_view line, const AskOptions& options = {});
+commands::Reply ask(int64_t pid, std::string_view line, const AskOptions& options = {});
 
 }  // namespace nmtx::cli

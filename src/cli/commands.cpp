@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "platform/ascii.h"
 #include "src/cli/attach.h"
 #include "src/cli/complete.h"
 #include "src/cli/dump.h"
@@ -12,6 +11,7 @@
 #include "src/cli/serve/serve.h"
 #include "src/cli/top/top.h"
 #include "src/cli/usage.h"
+#include "src/commands/command_table.h"
 
 namespace nmtx::cli {
 namespace {
@@ -38,7 +38,7 @@ std::vector<LocalCommand> local_commands() {
 
 std::vector<LocalCommand> merged_commands() {
   std::vector<LocalCommand> merged;
-  for (const control::Command& command : control::command_table()) {
+  for (const commands::Command& command : commands::command_table()) {
     merged.push_back({command, Aim::Target, [](const Call& call) { return call.forward(); }});
   }
   for (const LocalCommand& command : local_commands()) {
@@ -51,31 +51,9 @@ std::vector<LocalCommand> merged_commands() {
 
 }  // namespace
 
-control::Reply Call::forward() const {
-  control::Request passed = request;
-  passed.values.erase("file");
-  return subject.ask(passed.line(), {.on_wait = request.on_wait});
-}
-
-std::span<const LocalCommand> all_commands() {
+const CommandTable& all_commands() {
   static const std::vector<LocalCommand> kAll = merged_commands();
   return kAll;
-}
-
-const LocalCommand* command_named(std::string_view name) {
-  const std::string wanted = ascii::lower(ascii::trim(name));
-  for (const LocalCommand& command : all_commands()) {
-    if (command.about.name == wanted) return &command;
-  }
-  return nullptr;
-}
-
-std::vector<control::Command> commands_aimed_at(Aim aim) {
-  std::vector<control::Command> table;
-  for (const LocalCommand& command : all_commands()) {
-    if (command.aim == aim) table.push_back(command.about);
-  }
-  return table;
 }
 
 }  // namespace nmtx::cli

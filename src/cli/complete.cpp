@@ -4,21 +4,22 @@
 
 #include "platform/ascii.h"
 #include "src/cli/processes.h"
-#include "src/control/flags.h"
+#include "src/commands/flags.h"
+#include "src/commands/parse.h"
 
 namespace nmtx::cli {
 namespace {
 
 using Words = std::vector<std::string>;
 
-Words names_of(Aim aim) {
+Words names_of(const CommandTable& table, Aim aim) {
   Words names;
-  for (const control::Command& command : commands_aimed_at(aim)) names.emplace_back(command.name);
+  for (const commands::Command& command : commands_aimed_at(table, aim)) names.emplace_back(command.name);
   return names;
 }
 
-Words first_words() {
-  Words words = names_of(Aim::Nothing);
+Words first_words(const CommandTable& table) {
+  Words words = names_of(table, Aim::Nothing);
   for (const ListedProcess& process : list_processes()) {
     words.push_back(std::to_string(process.pid));
     // A name comes from another process, and bash would put it on the line unquoted.
@@ -30,9 +31,9 @@ Words first_words() {
   return words;
 }
 
-Words help_topics() {
+Words help_topics(const CommandTable& table) {
   Words topics = {"flags", "man"};
-  for (const LocalCommand& command : all_commands()) topics.emplace_back(command.about.name);
+  for (const LocalCommand& command : table) topics.emplace_back(command.about.name);
   return topics;
 }
 
@@ -46,7 +47,7 @@ void add_setting(Words& words, std::string_view key, const std::vector<std::stri
 
 Words flags(std::string_view typed) {
   Words words;
-  for (const auto& [name, form, default_value, help, set] : control::flag_table()) {
+  for (const auto& [name, form, default_value, help, set] : commands::flag_table()) {
     if (form.empty()) {
       words.push_back("-XX:+" + std::string(name));
     } else {
@@ -57,36 +58,39 @@ Words flags(std::string_view typed) {
   return words;
 }
 
-Words arguments_of(const LocalCommand& command, std::span<const std::string> earlier,
-                   std::string_view typed) {
-  if (command.about.name == "help") return help_topics();
+Words arguments_of(const CommandTable& table, const LocalCommand& command,
+                   std::span<const std::string> earlier, std::string_view typed) {
+  if (command.about.name == "help") return help_topics(table);
   if (command.operands.starts_with("[FLAG")) {
     const auto is_flag = [](const std::string& word) { return word.starts_with("-XX:"); };
     return std::ranges::all_of(earlier, is_flag) ? flags(typed) : Words();
   }
   Words words;
-  for (const control::Option& option : command.about.options)
+  for (const commands::Option& option : command.about.options)
     add_setting(words, option.key, option.choices, typed);
   return words;
 }
 
-Words candidates(Words earlier, std::string_view typed) {
-  std::erase_if(earlier, control::is_jcmd_name);
-  if (earlier.empty()) return first_words();
-  const LocalCommand* first = command_named(earlier[0]);
+Words candidates(const CommandTable& table, Words earlier, std::string_view typed) {
+  std::erase_if(earlier, commands::is_jcmd_name);
+  if (earlier.empty()) return first_words(table);
+  const LocalCommand* first = command_named(table, earlier[0]);
   const size_t at = first != nullptr && first->aim == Aim::Nothing ? 0 : 1;
-  if (earlier.size() == at) return names_of(Aim::Target);
-  const LocalCommand* command = command_named(earlier[at]);
-  return command != nullptr ? arguments_of(*command, std::span(earlier).subspan(at + 1), typed) : Words();
+  if (earlier.size() == at) return names_of(table, Aim::Target);
+  const LocalCommand* command = command_named(table, earlier[at]);
+  return command != nullptr ? arguments_of(table, *command, std::span(earlier).subspan(at + 1), typed)
+                            : Words();
 }
 
-control::Reply run_complete(const Call& call) {
+commands::Reply run_complete(const Call& call) {
   if (call.words.size() < 2 || call.words[0] != "--") {
-    throw control::UsageError("complete needs -- and the words after `nmtx`, the last of which may be empty");
+    throw commands::UsageError(
+        "complete needs -- and the words after `nmtx`, the last of which may be empty");
   }
   const std::string typed = ascii::lower(call.words.back());
   std::string lines;
-  for (const std::string& word : candidates({call.words.begin() + 1, call.words.end() - 1}, typed)) {
+  for (const std::string& word :
+       candidates(*call.table, {call.words.begin() + 1, call.words.end() - 1}, typed)) {
     if (ascii::lower(word).starts_with(typed)) lines += word + "\n";
   }
   return {.text = lines};

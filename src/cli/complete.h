@@ -1,7 +1,7 @@
 // What the last word of a command line could become. The scripts in packaging/completion call it.
 #pragma once
 
-#include "src/cli/commands.h"
+#include "src/cli/local_command.h"
 
 namespace nmtx::cli {
 

@@ -15,13 +15,12 @@
 #include "platform/descriptor.h"
 #include "platform/foreign_process.h"
 #include "platform/modules.h"
-#include "src/report/text.h"
+#include "src/formats/text.h"
 
 namespace nmtx::cli {
 namespace {
 
-using report::SourceLine;
-using snapshot::Module;
+using formats::SourceLine;
 
 // Finds the entry whose code holds an address.
 class AddressIndex {
@@ -94,7 +93,7 @@ class DebugFile {
     const ssize_t length = dwarf_ ? dwelf_elf_gnu_build_id(dwarf_getelf(dwarf_.get()), &bytes) : 0;
     std::string hex;
     for (const uint8_t byte : std::span(static_cast<const uint8_t*>(bytes), std::max<ssize_t>(length, 0))) {
-      report::append(hex, "{:02x}", byte);
+      formats::append(hex, "{:02x}", byte);
     }
     return hex;
   }
@@ -165,7 +164,7 @@ std::unique_ptr<DebugFile> find_debug_file(const Module& module, int64_t pid) {
 
 }  // namespace
 
-report::DebugLookup debug_lookup(int64_t pid) {
+formats::DebugLookup debug_lookup(int64_t pid) {
   const auto files = std::make_shared<std::map<std::string_view, std::unique_ptr<DebugFile>>>();
   return [files, pid](const Module& module, uint64_t return_address) {
     const auto [entry, is_new] = files->try_emplace(module.build_id);

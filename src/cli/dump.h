@@ -1,7 +1,7 @@
 // The part of `dump` that the nmtx program does itself: HTML, source lines and compression.
 #pragma once
 
-#include "src/cli/commands.h"
+#include "src/cli/local_command.h"
 
 namespace nmtx::cli {
 

@@ -1,15 +1,15 @@
 #include "src/cli/list.h"
 
 #include "src/cli/processes.h"
-#include "src/control/commands/common_options.h"
-#include "src/report/columns.h"
-#include "src/report/json_writer.h"
+#include "src/commands/common_options.h"
+#include "src/formats/columns.h"
+#include "src/formats/json_writer.h"
 
 namespace nmtx::cli {
 namespace {
 
 std::string list_json(const std::vector<ListedProcess>& processes) {
-  report::JsonWriter json = report::begin_report();
+  formats::JsonWriter json = formats::begin_report();
   json.key("processes").begin_array();
   for (const ListedProcess& process : processes) {
     json.begin_object().field("pid", process.pid).field("name", process.name);
@@ -23,13 +23,13 @@ std::string list_text(const std::vector<ListedProcess>& processes) {
   std::vector<std::vector<std::string>> cells = {{"pid", "tracked", "name"}};
   for (const ListedProcess& process : processes) {
     cells.push_back(
-        {std::to_string(process.pid), process.tracked ? "yes" : "no", report::printable(process.name)});
+        {std::to_string(process.pid), process.tracked ? "yes" : "no", formats::printable(process.name)});
   }
-  return report::columns(cells);
+  return formats::columns(cells);
 }
 
-control::Reply run_list(const Call& call) {
-  const bool json = control::format_of(call.request) == report::Format::Json;
+commands::Reply run_list(const Call& call) {
+  const bool json = commands::format_of(call.request) == formats::Format::Json;
   return {.text = (json ? list_json : list_text)(list_processes())};
 }
 
@@ -39,7 +39,7 @@ LocalCommand list_command() {
   return {.about = {.name = "list",
                     .summary = "the JVMs and tracked processes (the same as `nmtx` alone)",
                     .help = "Lists this user's JVMs and tracked processes, or everybody's for root.",
-                    .options = {control::format_option()}},
+                    .options = {commands::format_option()}},
           .run = run_list};
 }
 

@@ -1,7 +1,7 @@
 // `nmtx` alone: the processes that can be asked.
 #pragma once
 
-#include "src/cli/commands.h"
+#include "src/cli/local_command.h"
 
 namespace nmtx::cli {
 

@@ -1,11 +1,11 @@
 // Many logs write local time with no zone. This program adds its own, since the tracker reads none.
 #pragma once
 
-#include "src/control/request.h"
+#include "src/commands/request.h"
 
 namespace nmtx::cli {
 
 // Rewrites such a time in since= or until=, and says so on standard error.
-void add_local_zone(control::Request& request);
+void add_local_zone(commands::Request& request);
 
 }  // namespace nmtx::cli

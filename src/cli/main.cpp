@@ -9,39 +9,41 @@
 #include "src/cli/local_time.h"
 #include "src/cli/output.h"
 #include "src/cli/usage.h"
-#include "src/control/flags.h"
-#include "src/control/values.h"
+#include "src/commands/flags.h"
+#include "src/commands/parse.h"
+#include "src/commands/values.h"
 
 namespace nmtx::cli {
 namespace {
 
-using control::cited;
-using control::Reply;
-using control::UsageError;
+using commands::cited;
+using commands::Reply;
+using commands::UsageError;
 using Words = std::span<const std::string>;
 
 bool asks_for_help(const std::string& word) { return word == "--help" || word == "-h" || word == "-help"; }
 
 // `words` are the command's name, if it was given, and its arguments.
 Reply carry_out(Words words, Aim aim, std::string_view target = {}) {
-  while (!words.empty() && control::is_jcmd_name(words[0])) words = words.subspan(1);
-  const LocalCommand* command = words.empty() ? nullptr : command_named(words[0]);
+  while (!words.empty() && commands::is_jcmd_name(words[0])) words = words.subspan(1);
+  const LocalCommand* command = words.empty() ? nullptr : command_named(all_commands(), words[0]);
   const bool has_operands = command != nullptr && !command->operands.empty();
   // Further on, the word may belong to the program that `run` starts.
   if (std::ranges::any_of(has_operands && words.size() > 2 ? words.first(2) : words, asks_for_help)) {
-    return command != nullptr ? Reply{.text = help_of(*command)} : help_command().run({});
+    return command != nullptr ? Reply{.text = help_of(*command)}
+                              : help_command().run({.table = &all_commands()});
   }
   if (command != nullptr && command->aim != aim && command->about.name != "help") {
     throw UsageError(fmt::format("{0} takes no target: write `nmtx {0}`", command->about.name));
   }
 
-  Call call;
+  Call call{.table = &all_commands()};
   if (has_operands) {
     call.words = words.subspan(1);
   } else {
-    call.request = control::parse_request(words, commands_aimed_at(aim));
+    call.request = commands::parse_request(words, commands_aimed_at(all_commands(), aim));
     add_local_zone(call.request);
-    command = command_named(call.request.command);
+    command = command_named(all_commands(), call.request.command);
   }
   const std::optional<std::string> file = call.request.text("file");
   check_writable(file);
@@ -52,7 +54,7 @@ Reply carry_out(Words words, Aim aim, std::string_view target = {}) {
   call.request.on_wait = progress_printer();
 
   Reply reply = command->run(call);
-  if (control::has_report(reply)) print_report(std::exchange(reply.text, {}), file);
+  if (commands::has_report(reply)) print_report(std::exchange(reply.text, {}), file);
   return reply;
 }
 
@@ -60,7 +62,7 @@ Reply carry_out(Words words, Aim aim, std::string_view target = {}) {
 void refuse_misplaced_command(std::string_view word) {
   for (const LocalCommand& command : all_commands()) {
     const std::string_view name = command.about.name;
-    if (!control::is_slip_for(word, name) || is_name_of_subject(word)) continue;
+    if (!commands::is_slip_for(word, name) || is_name_of_subject(word)) continue;
     const std::string usage = fmt::format("nmtx {}{}", command.aim == Aim::Target ? "TARGET " : "", name);
     throw UsageError(
         fmt::format("{} is no pid, main class or recording; did you mean `{}`?", cited(word), usage));
@@ -74,16 +76,17 @@ Reply dispatch(Words words) {
     return carry_out(std::vector<std::string>{"list", words[0]}, Aim::Nothing);
   }
   if (first == "--version" || first == "-version") return {.text = "nmtx " NMTX_VERSION "\n"};
-  if (asks_for_help(words[0])) return help_command().run({.words = words.subspan(1)});
+  if (asks_for_help(words[0]))
+    return help_command().run({.words = words.subspan(1), .table = &all_commands()});
   if (first.starts_with("-XX:")) {
     throw UsageError(fmt::format("{} is a flag: it follows `nmtx run` or `nmtx PID attach`", cited(first)));
   }
   if (first.starts_with('-')) {
     const std::vector<std::string_view> known = {"--help", "--version"};
     throw UsageError(
-        fmt::format("unknown option {}; did you mean {}?", cited(first), control::nearest(first, known)));
+        fmt::format("unknown option {}; did you mean {}?", cited(first), commands::nearest(first, known)));
   }
-  const LocalCommand* command = command_named(first);
+  const LocalCommand* command = command_named(all_commands(), first);
   if (command != nullptr && command->aim == Aim::Nothing &&
       (first == command->about.name || !is_name_of_subject(first))) {
     return carry_out(words, Aim::Nothing);
@@ -93,8 +96,9 @@ Reply dispatch(Words words) {
   // jcmd takes a whole command line in quotes too.
   const std::vector<std::string_view> pieces =
       ascii::split(words.size() == 2 ? std::string_view(words[1]) : "");
-  if (pieces.size() > 1 && (command_named(pieces[0]) != nullptr || control::is_jcmd_name(pieces[0]))) {
-    return carry_out(control::split_words(words[1]), Aim::Target, first);
+  if (pieces.size() > 1 &&
+      (command_named(all_commands(), pieces[0]) != nullptr || commands::is_jcmd_name(pieces[0]))) {
+    return carry_out(commands::split_words(words[1]), Aim::Target, first);
   }
   return carry_out(words.subspan(1), Aim::Target, first);
 }
@@ -104,13 +108,13 @@ Reply dispatch(Words words) {
 
 int main(int argc, char** argv) {
   using namespace nmtx;
-  control::Reply reply;
+  commands::Reply reply;
   try {
     reply = cli::dispatch(std::vector<std::string>(argv + std::min(argc, 1), argv + argc));
-    if (control::has_report(reply)) cli::print_report(reply.text, std::nullopt);
+    if (commands::has_report(reply)) cli::print_report(reply.text, std::nullopt);
   } catch (...) {
-    reply = control::failure_reply();
+    reply = commands::failure_reply();
   }
-  if (!control::has_report(reply)) cli::print_message(reply.text);
+  if (!commands::has_report(reply)) cli::print_message(reply.text);
   return static_cast<int>(reply.status);
 }

@@ -1,9 +1,7 @@
 #include "src/cli/man_page.h"
 
-#include "src/cli/commands.h"
-#include "src/cli/usage.h"
-#include "src/control/help.h"
-#include "src/report/text.h"
+#include "src/commands/help.h"
+#include "src/formats/text.h"
 
 namespace nmtx::cli {
 namespace {
@@ -66,15 +64,15 @@ std::string entry(std::string_view term, std::string_view meaning) {
 
 }  // namespace
 
-std::string man_page() {
+std::string man_page(const CommandTable& table) {
   std::string commands;
-  for (const LocalCommand& command : all_commands()) {
-    report::append(commands, ".SS {}\n{}\n", roff(usage_of(command)), roff(command.about.help));
-    for (const control::Option& option : command.about.options)
+  for (const LocalCommand& command : table) {
+    formats::append(commands, ".SS {}\n{}\n", roff(usage_of(command)), roff(command.about.help));
+    for (const commands::Option& option : command.about.options)
       commands += entry(term_of(option), option.help);
   }
   std::string flags;
-  for (const control::Flag& flag : control::flag_table()) flags += entry(term_of(flag), meaning_of(flag));
+  for (const commands::Flag& flag : commands::flag_table()) flags += entry(term_of(flag), meaning_of(flag));
   return fmt::format(kPage, fmt::arg("version", NMTX_VERSION), fmt::arg("commands", commands),
                      fmt::arg("flags", flags));
 }

@@ -3,8 +3,10 @@
 
 #include <string>
 
+#include "src/cli/local_command.h"
+
 namespace nmtx::cli {
 
-std::string man_page();
+std::string man_page(const CommandTable& table);
 
 }  // namespace nmtx::cli

@@ -3,6 +3,6 @@
 
 namespace nmtx::cli {
 
-report::DebugLookup debug_lookup(int64_t /*pid*/) { return nullptr; }
+formats::DebugLookup debug_lookup(int64_t /*pid*/) { return nullptr; }
 
 }  // namespace nmtx::cli

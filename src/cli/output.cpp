@@ -8,7 +8,7 @@
 
 #include "platform/ascii.h"
 #include "platform/files.h"
-#include "src/report/text.h"
+#include "src/formats/text.h"
 
 namespace nmtx::cli {
 namespace {
@@ -25,7 +25,7 @@ bool names_a_file(const std::optional<std::string>& file) { return file && *file
 
 void print_message(std::string_view message) {
   std::string text = "nmtx: ";
-  for (const std::string_view line : ascii::split(message, "\n")) text += report::printable(line) + '\n';
+  for (const std::string_view line : ascii::split(message, "\n")) text += formats::printable(line) + '\n';
   platform::write_all(STDERR_FILENO, text);
 }
 
@@ -41,7 +41,7 @@ void check_writable(const std::optional<std::string>& file) {
 void print_report(std::string_view report, const std::optional<std::string>& file) {
   if (names_a_file(file)) {
     platform::replace_file(*file, report);
-    print_message(fmt::format("wrote {} ({})", *file, report::human_size(std::ssize(report))));
+    print_message(fmt::format("wrote {} ({})", *file, formats::human_size(std::ssize(report))));
   } else if (report.find('\0') != std::string_view::npos && isatty(STDOUT_FILENO) != 0) {
     throw std::runtime_error("this format is binary, and not for a terminal; give file=PATH");
   } else if (!platform::write_all(STDOUT_FILENO, report) && errno != EPIPE) {
@@ -49,11 +49,11 @@ void print_report(std::string_view report, const std::optional<std::string>& fil
   }
 }
 
-control::WaitListener progress_printer() {
+commands::WaitListener progress_printer() {
   return [in_place = isatty(STDERR_FILENO) != 0, shown_ms = INT64_MAX](int64_t left_ms) mutable {
     const int64_t whole_seconds = left_ms / 1000 + (left_ms % 1000 >= 500 ? 1 : 0);
     const std::string text =
-        "measuring, " + report::human_duration(left_ms < 950 ? left_ms : whole_seconds * 1000) + " left";
+        "measuring, " + formats::human_duration(left_ms < 950 ? left_ms : whole_seconds * 1000) + " left";
     if (in_place) {
       platform::write_all(STDERR_FILENO, "\r\x1b[K" + (left_ms > 0 ? "nmtx: " + text : ""));
     } else if (left_ms > 0 && shown_ms - left_ms >= kProgressStepMs) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "src/control/request.h"
+#include "src/commands/request.h"
 
 namespace nmtx::cli {
 
@@ -19,6 +19,6 @@ void check_writable(const std::optional<std::string>& file);
 void print_report(std::string_view report, const std::optional<std::string>& file);
 
 // Shows a wait on standard error: in place on a terminal, and otherwise as a line now and then.
-control::WaitListener progress_printer();
+commands::WaitListener progress_printer();
 
 }  // namespace nmtx::cli

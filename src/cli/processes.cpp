@@ -10,8 +10,9 @@
 
 #include "platform/ascii.h"
 #include "platform/control_socket.h"
-#include "src/report/text.h"
-#include "src/snapshot/command_line.h"
+#include "platform/named_file.h"
+#include "src/formats/text.h"
+#include "src/model/command_line.h"
 
 namespace nmtx::cli {
 namespace {
@@ -41,7 +42,9 @@ std::vector<ListedProcess> list_processes(const std::vector<int64_t>& among) {
     const bool tracked = platform::has_control_socket(pid);
     if (!is_jvm && !tracked) continue;
     listed.push_back(
-        {pid, is_jvm, tracked, snapshot::CommandLine::of_process(pid, process->arguments).name()});
+        {pid, is_jvm, tracked,
+         CommandLine::of_arguments(process->arguments, std::bind_front(platform::read_file_named_by, pid))
+             .name()});
   }
   return listed;
 }
@@ -49,7 +52,7 @@ std::vector<ListedProcess> list_processes(const std::vector<int64_t>& among) {
 std::string pids_and_names(std::span<const ListedProcess> processes) {
   std::vector<std::string> names(processes.size());
   std::ranges::transform(processes, names.begin(), [](const ListedProcess& process) {
-    return fmt::format("{} ({})", process.pid, report::printable(process.name));
+    return fmt::format("{} ({})", process.pid, formats::printable(process.name));
   });
   return ascii::join(names, ", ");
 }

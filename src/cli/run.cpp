@@ -13,9 +13,10 @@
 #include "platform/preload.h"
 #include "src/cli/installation.h"
 #include "src/cli/path_alias.h"
-#include "src/control/flag_syntax.h"
-#include "src/control/flags.h"
-#include "src/control/values.h"
+#include "src/commands/flag_syntax.h"
+#include "src/commands/flags.h"
+#include "src/commands/read_flags.h"
+#include "src/commands/values.h"
 
 namespace nmtx::cli {
 namespace {
@@ -41,7 +42,7 @@ std::string unlinked_name_for_loader(const std::string& library) {
   throw std::runtime_error(fmt::format(
       "the loader cannot take the path {}, and there is no folder for a link to it; set XDG_CACHE_HOME to a "
       "folder that only this user can write",
-      control::cited(library)));
+      commands::cited(library)));
 }
 
 std::string name_for_loader(const std::string& library) {
@@ -58,29 +59,29 @@ void prepare_environment(const std::string& options) {
   append_to_variable(platform::preload_variable(), ":", library);
   if (!platform::can_redirect_on_load())
     append_to_variable("JAVA_TOOL_OPTIONS", " ", "-agentpath:" + library);
-  if (!options.empty()) append_to_variable(control::kOptionsVariable, ",", options);
+  if (!options.empty()) append_to_variable(commands::kOptionsVariable, ",", options);
   // Children inherit the preload, but it starts only in the process with this pid, and in JVMs.
-  setenv(control::kRunPidVariable, std::to_string(getpid()).c_str(), 1);
+  setenv(commands::kRunPidVariable, std::to_string(getpid()).c_str(), 1);
   const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
-  setenv(control::kRunTimeVariable, std::to_string(now.time_since_epoch().count()).c_str(), 1);
+  setenv(commands::kRunTimeVariable, std::to_string(now.time_since_epoch().count()).c_str(), 1);
 }
 
 // Also a mistyped one, so that the message can say so.
 bool is_meant_as_flag(const std::string& word) {
   return word.starts_with('-') || ascii::lower(word).find("xx:") != std::string::npos ||
-         control::starts_with_flag(ascii::trim(word));
+         commands::starts_with_flag(ascii::trim(word));
 }
 
 // Becomes the command, or throws.
-control::Reply run_tracked(const Call& call) {
+commands::Reply run_tracked(const Call& call) {
   const std::span<const std::string> arguments = call.words;
   auto program = std::ranges::find_if(
       arguments, [](const std::string& word) { return word == "--" || !is_meant_as_flag(word); });
   const std::string options = ascii::join(std::span(arguments.begin(), program), ",");
-  control::read_flags({}, options);
+  commands::read_flags({}, options);
   if (program != arguments.end() && *program == "--") ++program;
   if (program == arguments.end()) {
-    throw control::UsageError("run needs a command: nmtx run [FLAG...] -- COMMAND [ARGUMENT...]");
+    throw commands::UsageError("run needs a command: nmtx run [FLAG...] -- COMMAND [ARGUMENT...]");
   }
   prepare_environment(options);
 
@@ -89,7 +90,7 @@ control::Reply run_tracked(const Call& call) {
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
   execvp(argv[0], argv.data());
   const int error = errno;
-  throw std::system_error(error, std::generic_category(), "cannot run " + control::cited(words[0]));
+  throw std::system_error(error, std::generic_category(), "cannot run " + commands::cited(words[0]));
 }
 
 }  // namespace

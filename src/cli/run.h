@@ -1,7 +1,7 @@
 // nmtx run [FLAG...] -- COMMAND [ARGUMENT...]
 #pragma once
 
-#include "src/cli/commands.h"
+#include "src/cli/local_command.h"
 
 namespace nmtx::cli {
 

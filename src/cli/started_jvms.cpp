@@ -10,7 +10,7 @@
 #include "platform/foreign_process.h"
 #include "src/cli/output.h"
 #include "src/cli/processes.h"
-#include "src/control/flags.h"
+#include "src/commands/flags.h"
 
 namespace nmtx::cli {
 namespace {
@@ -51,7 +51,7 @@ std::string run_variable_of(int64_t pid, std::string_view name) try {
 
 // This finds a JVM that has left its parent, as a daemon does.
 bool is_of_run(int64_t process, int64_t run_pid) {
-  return run_variable_of(process, control::kRunPidVariable) == std::to_string(run_pid);
+  return run_variable_of(process, commands::kRunPidVariable) == std::to_string(run_pid);
 }
 
 template <typename Predicate>
@@ -65,9 +65,9 @@ std::vector<ListedProcess> jvms_started_by(int64_t pid) {
   std::vector<ListedProcess> jvms = jvms_where([&](int64_t jvm) { return is_started_by(jvm, pid); });
   if (!jvms.empty() || !is_of_run(pid, pid)) return jvms;
   // An earlier run may have had the same pid.
-  const std::string time = run_variable_of(pid, control::kRunTimeVariable);
+  const std::string time = run_variable_of(pid, commands::kRunTimeVariable);
   return jvms_where([&](int64_t jvm) {
-    return is_of_run(jvm, pid) && run_variable_of(jvm, control::kRunTimeVariable) == time;
+    return is_of_run(jvm, pid) && run_variable_of(jvm, commands::kRunTimeVariable) == time;
   });
 }
 

@@ -9,9 +9,10 @@
 #include "src/cli/output.h"
 #include "src/cli/processes.h"
 #include "src/cli/started_jvms.h"
-#include "src/control/flags.h"
-#include "src/control/timeline/recorded_target.h"
-#include "src/control/values.h"
+#include "src/commands/flags.h"
+#include "src/commands/recorded_target.h"
+#include "src/commands/run_command.h"
+#include "src/commands/values.h"
 
 namespace nmtx::cli {
 namespace {
@@ -32,20 +33,20 @@ std::optional<Subject> only_match(std::vector<ListedProcess> processes, std::str
   std::erase_if(processes, [&](const ListedProcess& process) { return !matches(process.name, word); });
   if (processes.empty()) return std::nullopt;
   if (processes.size() == 1) return Subject{.pid = processes[0].pid};
-  throw control::UsageError(fmt::format("{} matches {} processes; give one of their pids: {}",
-                                        control::cited(word), processes.size(), pids_and_names(processes)));
+  throw commands::UsageError(fmt::format("{} matches {} processes; give one of their pids: {}",
+                                         commands::cited(word), processes.size(), pids_and_names(processes)));
 }
 
 Subject recording_at(const std::string& path) {
-  control::timeline::OpenedRecording opened = control::timeline::open_recording(path);
+  commands::OpenedRecording opened = commands::open_recording(path);
   for (const std::string& note : opened.notes) print_message(note);
   return {.recording = std::move(opened.target)};
 }
 
 }  // namespace
 
-control::Reply Subject::ask(std::string_view line, const AskOptions& options) const {
-  if (recording) return control::run_command(*recording, line, control::Door::Remote, options.on_wait);
+commands::Reply Subject::ask(std::string_view line, const AskOptions& options) const {
+  if (recording) return commands::run_command(*recording, line, commands::Caller::Remote, options.on_wait);
   return cli::ask(pid, line, options);
 }
 
@@ -58,7 +59,7 @@ bool is_name_of_subject(std::string_view word) {
 Subject find_subject(std::string_view word) {
   if (word.find_first_not_of("0123456789") == std::string_view::npos) {
     const int64_t pid = ascii::to_integer<int32_t>(word).value_or(0);
-    if (pid == 0) throw control::UsageError(fmt::format("{} is not a pid", control::cited(word)));
+    if (pid == 0) throw commands::UsageError(fmt::format("{} is not a pid", commands::cited(word)));
     return {.pid = process_meant_by(pid)};
   }
   // A main class goes before a file of its name: that is the program's own jar, or the folder of its package.
@@ -69,7 +70,7 @@ Subject find_subject(std::string_view word) {
   if (auto named = only_match(processes, word, is_part_of_name)) return *named;
   if (word.find('/') != std::string_view::npos) return recording_at(path);  // for the reason why it fails
   throw std::runtime_error(fmt::format(
-      "no main class or recording is named {}; `nmtx` alone lists the processes", control::cited(word)));
+      "no main class or recording is named {}; `nmtx` alone lists the processes", commands::cited(word)));
 }
 
 }  // namespace nmtx::cli

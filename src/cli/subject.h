@@ -7,15 +7,15 @@
 #include <string_view>
 
 #include "src/cli/client.h"
-#include "src/control/command.h"
+#include "src/commands/command.h"
 
 namespace nmtx::cli {
 
 struct Subject {
-  control::Reply ask(std::string_view line, const AskOptions& options = {}) const;
+  commands::Reply ask(std::string_view line, const AskOptions& options = {}) const;
 
-  int64_t pid = 0;                             // 0 for a recording
-  std::shared_ptr<control::Target> recording;  // null for a process
+  int64_t pid = 0;                              // 0 for a recording
+  std::shared_ptr<commands::Target> recording;  // null for a process
 };
 
 // Whether a file or a main class has exactly this name.

@@ -4,7 +4,8 @@
 
 #include "platform/ascii.h"
 #include "src/cli/man_page.h"
-#include "src/control/help.h"
+#include "src/commands/help.h"
+#include "src/commands/parse.h"
 
 namespace nmtx::cli {
 namespace {
@@ -27,19 +28,19 @@ standard output, or to file=PATH. `nmtx --version` prints the version.
 Exit status: 0 done, 1 failed, 2 wrong call, 3 diagnose found more than fail-above=.
 )";
 
-std::string overview() {
-  return fmt::format(kOverview, control::command_list(commands_aimed_at(Aim::Target)),
-                     control::command_list(commands_aimed_at(Aim::Nothing)));
+std::string overview(const CommandTable& table) {
+  return fmt::format(kOverview, commands::command_list(commands_aimed_at(table, Aim::Target)),
+                     commands::command_list(commands_aimed_at(table, Aim::Nothing)));
 }
 
-control::Reply run_help(const Call& call) {
-  if (call.words.empty() || control::is_jcmd_name(call.words.back())) return {.text = overview()};
-  std::vector<control::Command> topics = {{.name = "flags"}, {.name = "man"}};
-  for (const LocalCommand& command : all_commands()) topics.push_back(command.about);
-  const std::string_view topic = control::find_command(ascii::trim(call.words.back()), topics).name;
-  if (topic == "man") return {.text = man_page()};
-  const LocalCommand* command = command_named(topic);
-  return {.text = command != nullptr ? help_of(*command) : control::flag_help()};
+commands::Reply run_help(const Call& call) {
+  if (call.words.empty() || commands::is_jcmd_name(call.words.back())) return {.text = overview(*call.table)};
+  std::vector<commands::Command> topics = {{.name = "flags"}, {.name = "man"}};
+  for (const LocalCommand& command : *call.table) topics.push_back(command.about);
+  const std::string_view topic = commands::find_command(ascii::trim(call.words.back()), topics).name;
+  if (topic == "man") return {.text = man_page(*call.table)};
+  const LocalCommand* command = command_named(*call.table, topic);
+  return {.text = command != nullptr ? help_of(*command) : commands::flag_help()};
 }
 
 }  // namespace
@@ -51,15 +52,6 @@ LocalCommand help_command() {
                             "`help man` writes all of them as a man page."},
           .run = run_help,
           .operands = "[COMMAND|flags|man]"};
-}
-
-std::string usage_of(const LocalCommand& command) {
-  const std::string_view target = command.aim == Aim::Target ? "TARGET " : "";
-  return std::string(ascii::trim(fmt::format("nmtx {}{} {}", target, command.about.name, command.operands)));
-}
-
-std::string help_of(const LocalCommand& command) {
-  return control::command_help(command.about, usage_of(command));
 }
 
 }  // namespace nmtx::cli

@@ -7,14 +7,17 @@
 #include "platform/forks.h"
 #include "platform/interpose.h"
 #include "platform/modules.h"
-#include "src/control/runtime.h"
-#include "src/intercept/categorised.h"
+#include "src/commands/read_flags.h"
+#include "src/commands/run_command.h"
+#include "src/hooks/categorised.h"
 #include "src/library/memory_map.h"
+#include "src/service/runtime.h"
+#include "src/tracker/process_tracker.h"
 
 namespace nmtx {
 namespace {
 
-int answer(const control::Reply& reply, nmtx_text_sink sink, void* context) {
+int answer(const commands::Reply& reply, nmtx_text_sink sink, void* context) {
   sink(context, reply.text.data(), reply.text.size());
   return static_cast<int>(reply.status);
 }
@@ -23,16 +26,18 @@ int answer(const control::Reply& reply, nmtx_text_sink sink, void* context) {
 int refuse_in_child(nmtx_text_sink sink, void* context) {
   constexpr std::string_view kText = "Native memory tracking is not enabled in a forked child";
   sink(context, kText.data(), kText.size());
-  return static_cast<int>(control::Status::Failed);
+  return static_cast<int>(commands::Status::Failed);
 }
 
 // Nothing is counted in a forked child, so there any name will do.
 const char* intern_category(const char* name) {
-  return platform::in_forked_child() ? "" : track::intern_category(name);
+  return platform::in_forked_child() ? "" : tracker::process_tracker().names().category(name);
 }
 
 const char* enter_scope(const char* name, size_t length) {
-  return track::swap_scope(platform::in_forked_child() ? "" : track::intern_scope({name, length}));
+  return tracker::swap_scope(
+      tracker::this_thread,
+      platform::in_forked_child() ? "" : tracker::process_tracker().names().scope({name, length}));
 }
 
 bool for_each_mapping(bool (*visit)(void*, const nmtx_mapping*), void* context) noexcept {
@@ -41,15 +46,15 @@ bool for_each_mapping(bool (*visit)(void*, const nmtx_mapping*), void* context) 
 
 int start(const char* flags, nmtx_text_sink sink, void* context) noexcept try {
   if (platform::in_forked_child()) return refuse_in_child(sink, context);
-  control::start(control::read_flags({}, flags), control::Arrival::Attached);
+  service::start(commands::read_flags({}, flags), service::Arrival::Attached);
   return 0;
 } catch (...) {
-  return answer(control::failure_reply(), sink, context);
+  return answer(commands::failure_reply(), sink, context);
 }
 
 int execute(const char* command, nmtx_text_sink sink, void* context) noexcept {
   if (platform::in_forked_child()) return refuse_in_child(sink, context);
-  return answer(control::execute(command, control::Door::InProcess), sink, context);
+  return answer(service::execute(command, commands::Caller::InProcess), sink, context);
 }
 
 int describe_address(const void* address, nmtx_address_info* info) noexcept {
@@ -78,9 +83,9 @@ constexpr nmtx_api_table kTable{
     .start = start,
     .execute = execute,
     .intern_category = intern_category,
-    .reallocate = intercept::reallocate_as,
+    .reallocate = hooks::reallocate_as,
     .enter_scope = enter_scope,
-    .restore_scope = [](const char* outer) { track::swap_scope(outer); },
+    .restore_scope = [](const char* outer) { tracker::swap_scope(tracker::this_thread, outer); },
     .dladdr = describe_address,
     .function_name = function_name,
     .for_each_mapping = for_each_mapping,
@@ -90,7 +95,7 @@ const nmtx_api_table* first_table() {
   static constinit std::atomic<const nmtx_api_table*> known{nullptr};
   if (known == nullptr) {
     if (platform::in_forked_child()) return &kTable;  // this copy was tracking the parent
-    const track::Untracked untracked;
+    const tracker::Untracked untracked;
     void* const earlier = platform::earlier_copy_symbol("nmtx_api");
     known = earlier != nullptr ? reinterpret_cast<decltype(&nmtx_api)>(earlier)() : &kTable;
   }

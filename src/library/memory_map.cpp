@@ -4,14 +4,14 @@
 #include <string>
 
 #include "platform/memory_map.h"
-#include "src/snapshot/ledger/resident_pages.h"
+#include "src/measure/resident_pages.h"
 
 namespace nmtx {
 namespace {
 
 struct Pages {
   const platform::Mapping& mapping;
-  snapshot::ResidentPages resident;
+  measure::ResidentPages resident;
 };
 
 int64_t probe_range(void* context, uintptr_t from, uintptr_t to) {

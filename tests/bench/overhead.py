@@ -93,13 +93,13 @@ def main() -> int:
         for name, cost in costs.items():
             base = costs[field[name].against]
             ratio, added = cost.time / base.time, cost.mib - base.mib
-            verdict = ""
+            outcome = ""
             if target := TARGETS.get(workload, {}).get(name):
                 met = ratio <= target.time and added <= target.mib
                 missed |= not met
                 memory = f", {target.mib:g} MiB" if math.isfinite(target.mib) else ""
-                verdict = f"  {target.time:g}x{memory}: {'met' if met else 'MISSED'}"
-            print(f"{workload:18}{name:22}{cost.time:10.1f}{ratio:8.2f}{added:+11.1f}{verdict}")
+                outcome = f"  {target.time:g}x{memory}: {'met' if met else 'MISSED'}"
+            print(f"{workload:18}{name:22}{cost.time:10.1f}{ratio:8.2f}{added:+11.1f}{outcome}")
     return int(missed)
 
 

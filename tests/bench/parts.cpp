@@ -10,11 +10,11 @@
 
 #include "platform/modules.h"
 #include "platform/stack.h"
-#include "src/track/cell_index.h"
-#include "src/track/side_table.h"
-#include "src/track/stack_table.h"
+#include "src/tracker/cell_index.h"
+#include "src/tracker/side_table.h"
+#include "src/tracker/stack_table.h"
 
-namespace nmtx::track {
+namespace nmtx::tracker {
 namespace {
 
 constexpr int kDepth = 24;
@@ -48,14 +48,14 @@ BENCHMARK(hook)->Arg(200'000)->Arg(2'000'000);
 void block_index(benchmark::State& state) {
   constexpr uint64_t kSpacing = 288;
   static CellIndex cells;
-  cells.set_grain(CellIndex::Grain::Sparse);
+  cells.set_grain(Grain::Sparse);
   cells.open();
   const uint64_t blocks = state.range();
   for (uint64_t block = 0; block < blocks; block++)
     write_block(cells.find_or_make(block * kSpacing), head_of(1), 100);
   Random random;
   for ([[maybe_unused]] auto each : state) {
-    Cell* const cell = cells.find_sparse(random.below(blocks) * kSpacing);
+    Cell* const cell = CellIndex::find_sparse(cells.leaves(), random.below(blocks) * kSpacing);
     write_block(cell, head_of(1), read_size(cell, cell->load(std::memory_order_relaxed)) ^ 1);
   }
 }
@@ -81,7 +81,7 @@ BENCHMARK_CAPTURE(unwinder, boost, platform::capture_stack_portably);
 StackId intern_path(StackTable& table, uint64_t path) {
   std::array<FrameKey, kDepth> frames;
   for (uint32_t level = 0; level < kDepth; level++) frames[level] = {path >> level & 1, level};
-  return table.intern(frames, [](const FrameKey&) {});
+  return table.intern(frames);
 }
 
 // The longest that one of `count` calls has the CPU, which bounds how long it holds a lock.
@@ -114,14 +114,17 @@ BENCHMARK(stack_table)->Arg(10'000)->Arg(100'000)->Iterations(500'000);
 
 void side_table(benchmark::State& state) {
   constexpr uint64_t kSpacing = 288;
-  const auto table = std::make_unique<SideTable>();
+  Health health;
+  ThreadState thread{};
+  const auto table = std::make_unique<SideTable>(health);
   state.counters["longest_insertion_us"] =
-      longest_microseconds(state.range(), [&](uint64_t block) { table->insert({block * kSpacing}); });
+      longest_microseconds(state.range(), [&](uint64_t block) { table->insert(thread, {block * kSpacing}); });
   Random random;
   for ([[maybe_unused]] auto each : state)
-    table->insert(table->remove((1 + random.below(state.range())) * kSpacing).value_or(Block()));
+    table->insert(
+        thread, table->remove(thread, (1 + random.below(state.range())) * kSpacing).value_or(BlockRecord()));
 }
 BENCHMARK(side_table)->Arg(100'000)->Arg(1'000'000)->Iterations(2'000'000);
 
 }  // namespace
-}  // namespace nmtx::track
+}  // namespace nmtx::tracker

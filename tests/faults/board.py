@@ -22,7 +22,7 @@ SITE = struct.Struct("24sQ32Q")
 
 
 def tells_of_loss(statistics: Any) -> bool:
-    """Whether it gives a reason for the books to be wrong."""
+    """Whether it gives a reason for the counts to be wrong."""
     return (any(statistics["events"][loss] for loss in LOSSES)
             or any(each["feature"] == "hooks" for each in statistics["degraded"]))
 

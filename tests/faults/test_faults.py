@@ -78,7 +78,7 @@ class Faults(harness.TestCase):
         self.assertEqual(sum(site["bytes"] for site in held), STEADY["malloc_bytes"])
 
     def finish(self, host, records=False):
-        """The books and the recording are right, or `statistics` says why not."""
+        """The counts and the recording are right, or `statistics` says why not."""
         detail = host.report("detail")
         statistics = host.report("statistics")
         self.assertEqual(host.finish(), 0)

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "platform/heap_reader.h"
+#include "src/allocators/glibc/heap_reader.h"
 
 namespace nmtx::fuzz {
 
@@ -32,7 +32,7 @@ struct HeapImage {
       fields >> kind >> std::hex;
       if (kind == "glibc") {
         fields >> version >> kind;
-        links = kind == "plain" ? platform::Links::Plain : platform::Links::Scrambled;
+        links = kind == "plain" ? allocators::glibc::Links::Plain : allocators::glibc::Links::Scrambled;
       } else if (kind == "words" && fields >> first) {
         for (; fields >> second; first += sizeof(second)) words[first] = second;
       } else if (!(fields >> first >> second)) {
@@ -48,7 +48,7 @@ struct HeapImage {
     }
   }
 
-  platform::Peek peek() const {
+  allocators::glibc::Peek peek() const {
     return [this](uintptr_t address, std::span<std::byte> into) {
       const auto holds_all = [&](const Range& range) {
         return address >= range.start && address < range.end && into.size() <= range.end - address;
@@ -63,16 +63,16 @@ struct HeapImage {
     };
   }
 
-  platform::HeapReader reader() const {
-    platform::MallocLayout layout{.links = links, .page_size = kPageSize};
+  allocators::glibc::HeapReader reader() const {
+    allocators::glibc::MallocLayout layout{.links = links, .page_size = kPageSize};
     if (const auto data = std::ranges::find(ranges, "data", &Range::kind); data != ranges.end())
       layout.libc_data = {data->start, data->end};
     return {layout, peek(), peek()};
   }
 
   // As in a live process, a heap may reach over several mappings.
-  std::vector<platform::MallocHeap> heaps(const platform::HeapReader& reader) const {
-    std::vector<platform::MallocHeap> found;
+  std::vector<allocators::ChunkHeap> heaps(const allocators::glibc::HeapReader& reader) const {
+    std::vector<allocators::ChunkHeap> found;
     for (const Range& range : ranges) {
       if (range.kind == "break" && !found.empty() && found.back().in_break) {
         found.back().end = range.end;
@@ -80,7 +80,7 @@ struct HeapImage {
         found.push_back(reader.break_heap(range.start, range.end));
       } else if (range.kind == "anonymous") {
         const uintptr_t start = std::max(range.start, found.empty() ? 0 : found.back().end);
-        for (const platform::MallocHeap& heap : reader.heaps_in(start, range.end)) found.push_back(heap);
+        for (const allocators::ChunkHeap& heap : reader.heaps_in(start, range.end)) found.push_back(heap);
       }
     }
     return found;
@@ -89,7 +89,7 @@ struct HeapImage {
   static constexpr uintptr_t kPageSize = 4096;
 
   std::string version;
-  platform::Links links = platform::Links::Either;
+  allocators::glibc::Links links = allocators::glibc::Links::Either;
   uintptr_t heap_bytes = 0;    // by mallinfo
   uintptr_t mapped_bytes = 0;  // likewise
   std::vector<Range> ranges;

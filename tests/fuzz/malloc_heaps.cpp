@@ -13,11 +13,11 @@ void malloc_heaps(std::string_view input) {
   });
   image.ranges.resize(std::min<size_t>(image.ranges.size(), 8));
 
-  const platform::HeapReader reader = image.reader();
-  for (const platform::MallocHeap& heap : image.heaps(reader)) {
+  const allocators::glibc::HeapReader reader = image.reader();
+  for (const allocators::ChunkHeap& heap : image.heaps(reader)) {
     require(heap.in_break || heap.start < heap.end, "a heap ends after its start");
     for (uintptr_t at = heap.first_chunk; at < heap.end;) {
-      const std::optional<platform::Chunk> chunk = reader.chunk_at(heap, at);
+      const std::optional<allocators::Chunk> chunk = reader.chunk_at(heap, at);
       if (!chunk) break;
       require(chunk->start == at && chunk->end > at && chunk->end <= heap.end,
               "chunks rise inside their heap");
@@ -26,7 +26,7 @@ void malloc_heaps(std::string_view input) {
   }
   for (const HeapImage::Block& block : image.blocks) {
     const uintptr_t page = block.address & ~(HeapImage::kPageSize - 1);
-    if (const std::optional<platform::Chunk> chunk = reader.mapped_chunk_at(page))
+    if (const std::optional<allocators::Chunk> chunk = reader.mapped_chunk_at(page))
       require(chunk->end > page && chunk->end % HeapImage::kPageSize == 0, "a mapped chunk has whole pages");
   }
 }

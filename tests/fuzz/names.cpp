@@ -1,7 +1,7 @@
 // The names in other people's libraries and class loaders.
 #include <string>
 
-#include "jni/code_source_names.h"
+#include "jni/jvmti/code_source_names.h"
 #include "platform/base/rust_symbols.h"
 #include "tests/fuzz/targets.h"
 

@@ -3,13 +3,13 @@
 #include <array>
 #include <vector>
 
-#include "platform/aix/formats/archive.h"
-#include "platform/aix/formats/load_info.h"
-#include "platform/aix/formats/procfs.h"
-#include "platform/aix/formats/xcoff.h"
-#include "platform/linux/cfi.h"
-#include "platform/linux/elf_symbols.h"
-#include "platform/powerpc/traceback.h"
+#include "platform/binary/elf/cfi.h"
+#include "platform/binary/elf/elf_symbols.h"
+#include "platform/binary/xcoff/formats/archive.h"
+#include "platform/binary/xcoff/formats/xcoff.h"
+#include "platform/cpu/powerpc/traceback.h"
+#include "platform/os/aix/formats/load_info.h"
+#include "platform/os/aix/formats/procfs.h"
 #include "tests/fuzz/scratch.h"
 #include "tests/fuzz/targets.h"
 

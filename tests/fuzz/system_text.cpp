@@ -1,15 +1,15 @@
 // The text that the kernel and the VM write.
+#include "jni/hotspot/nmt_summary.h"
 #include "platform/container.h"
-#include "platform/linux/smaps.h"
+#include "platform/os/linux/smaps.h"
 #include "platform/tcp_peer.h"
-#include "src/snapshot/ledger/vm_reports.h"
 #include "tests/fuzz/scratch.h"
 #include "tests/fuzz/targets.h"
 
 namespace nmtx::fuzz {
 
 void nmt_text(std::string_view input) {
-  for (const snapshot::VmCategory& category : snapshot::categories_in_nmt_summary(input)) {
+  for (const VmCategory& category : jni::categories_in_nmt_summary(input)) {
     require(category.reserved_bytes >= 0 && category.committed_bytes >= 0, "no size is negative");
   }
 }

@@ -1,35 +1,38 @@
 // What users give the tracker: flags, commands, recordings, command lines and times.
 #include "platform/ascii.h"
-#include "src/control/flags.h"
-#include "src/control/timeline/recorded_target.h"
-#include "src/control/values.h"
-#include "src/report/text.h"
-#include "src/report/utc.h"
-#include "src/snapshot/command_line.h"
-#include "src/snapshot/recording/codec.h"
-#include "src/snapshot/recording/framing.h"
+#include "src/commands/command_table.h"
+#include "src/commands/flags.h"
+#include "src/commands/parse.h"
+#include "src/commands/read_flags.h"
+#include "src/commands/recorded_target.h"
+#include "src/commands/run_command.h"
+#include "src/commands/values.h"
+#include "src/formats/recording/codec.h"
+#include "src/formats/recording/framing.h"
+#include "src/formats/text.h"
+#include "src/formats/utc.h"
+#include "src/model/command_line.h"
+#include "tests/formats/shop.h"
 #include "tests/fuzz/targets.h"
-#include "tests/report/books.h"
 
 namespace nmtx::fuzz {
 namespace {
 
-namespace codec = snapshot::recording;
+namespace codec = formats::recording;
 
 void require_one_line(const std::string& message) {
-  require(!message.empty() && report::printable(message) == message, "a refusal is one printable line");
+  require(!message.empty() && formats::printable(message) == message, "a refusal is one printable line");
 }
 
-std::unique_ptr<control::Target> shop_recording() {
-  snapshot::History history;
+std::unique_ptr<commands::Target> shop_recording() {
+  History history;
   for (const int leaked : {1, 40, 90}) {
-    snapshot::Snapshot books = sample::shop_books(leaked);
-    books.ledger.emplace();
-    if (leaked == 40)
-      history.set_landmark(snapshot::Landmark::Baseline, std::make_shared<snapshot::Snapshot>(books));
-    history.append(books, {});
+    Snapshot snapshot = sample::shop_snapshot(leaked);
+    snapshot.ledger.emplace();
+    if (leaked == 40) history.set_landmark(Landmark::Baseline, std::make_shared<Snapshot>(snapshot));
+    history.append(snapshot, {});
   }
-  return control::timeline::target_of(std::move(history));
+  return commands::target_of(std::move(history));
 }
 
 // Otherwise no change would get past the checksums.
@@ -45,7 +48,7 @@ std::string with_sound_checksums(std::string_view input) {
   return file;
 }
 
-std::optional<snapshot::History> decoded(std::string_view file) {
+std::optional<History> decoded(std::string_view file) {
   try {
     codec::find_end(file);
     return codec::decode(file).history;
@@ -59,47 +62,45 @@ std::optional<snapshot::History> decoded(std::string_view file) {
 void flags(std::string_view input) {
   for (const bool from_jvm : {false, true}) {
     try {
-      const track::Settings settings =
-          control::read_flags(std::vector{std::string(from_jvm ? input : "")}, from_jvm ? "" : input)
+      const Settings settings =
+          commands::read_flags(std::vector{std::string(from_jvm ? input : "")}, from_jvm ? "" : input)
               .tracking;
-      require(settings.stack_depth >= 1 && settings.stack_depth <= track::kMaxStackDepth,
-              "the depth is in range");
-    } catch (const control::UsageError& error) {
+      require(settings.stack_depth >= 1 && settings.stack_depth <= kMaxStackDepth, "the depth is in range");
+    } catch (const commands::UsageError& error) {
       require_one_line(error.what());
     }
   }
 }
 
 void commands(std::string_view input) {
-  static const std::unique_ptr<control::Target> kTarget = shop_recording();
-  const control::Reply reply = control::run_command(*kTarget, input, control::Door::Remote);
-  if (!control::has_report(reply)) return require_one_line(reply.text);
+  static const std::unique_ptr<commands::Target> kTarget = shop_recording();
+  const commands::Reply reply = commands::run_command(*kTarget, input, commands::Caller::Remote);
+  if (!commands::has_report(reply)) return require_one_line(reply.text);
   if (ascii::lower(input).find("help") != std::string::npos) return;
 
   // The program checks a command, and sends it on as a line.
   const auto parse = [](std::string_view line) {
-    return control::parse_request(control::split_words(line), control::command_table());
+    return commands::parse_request(commands::split_words(line), commands::command_table());
   };
-  const control::Request typed = parse(input);
-  const control::Request sent = parse(typed.line());
+  const commands::Request typed = parse(input);
+  const commands::Request sent = parse(typed.line());
   require(sent.command == typed.command && sent.values == typed.values, "the host reads what was typed");
 }
 
 void recording(std::string_view input) {
   decoded(input);
-  std::optional<snapshot::History> history = decoded(with_sound_checksums(input));
+  std::optional<History> history = decoded(with_sound_checksums(input));
   if (!history) return;
-  const std::unique_ptr<control::Target> target = control::timeline::target_of(std::move(*history));
+  const std::unique_ptr<commands::Target> target = commands::target_of(std::move(*history));
   for (const char* line : {"detail by=thread", "detail.diff format=json", "resident", "diagnose", "timeline",
                            "peak", "statistics", "dump format=massif", "dump format=trace",
                            "dump format=pprof", "dump format=collapsed", "dump format=nmtx"}) {
-    control::run_command(*target, line, control::Door::Remote);
+    commands::run_command(*target, line, commands::Caller::Remote);
   }
 }
 
 // The input serves as every argument file too.
 void command_line(std::string_view input) {
-  using snapshot::CommandLine;
   const std::vector<std::string> words = ascii::split_quoted(input.substr(0, 2000)).words;
   const auto read_file = [input](const std::string&) { return std::string(input); };
   for (const CommandLine& line : {CommandLine::of_text(input), CommandLine::of_arguments(words, read_file)})
@@ -108,9 +109,9 @@ void command_line(std::string_view input) {
 
 void times(std::string_view input) {
   constexpr int64_t kYear10000Ms = 253'402'300'800'000;
-  const std::optional<int64_t> unix_ms = report::parse_utc_ms(input);
+  const std::optional<int64_t> unix_ms = formats::parse_utc_ms(input);
   if (!unix_ms || *unix_ms < 0 || *unix_ms >= kYear10000Ms) return;
-  require(report::parse_utc_ms(report::utc_text(*unix_ms)) == *unix_ms / 1000 * 1000, "a time reads back");
+  require(formats::parse_utc_ms(formats::utc_text(*unix_ms)) == *unix_ms / 1000 * 1000, "a time reads back");
 }
 
 }  // namespace nmtx::fuzz

@@ -4,4 +4,4 @@ if(CMAKE_CROSSCOMPILING OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
 endif()
 
 find_package(ZLIB REQUIRED)
-nmtx_unit_tests(heaps nmtx_platform ZLIB::ZLIB)
+nmtx_unit_tests(heaps nmtx_allocators ZLIB::ZLIB)

@@ -8,7 +8,7 @@
 
 #include "tests/fuzz/heap_image.h"
 
-namespace nmtx::platform {
+namespace nmtx::allocators::glibc {
 namespace {
 
 using fuzz::HeapImage;
@@ -35,7 +35,7 @@ std::set<std::string> fixture_names() {
 class RecordedHeaps : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    for (const MallocHeap& heap : image_.heaps(reader_)) {
+    for (const ChunkHeap& heap : image_.heaps(reader_)) {
       heap_bytes_ += heap.end - heap.start;
       for (uintptr_t at = heap.first_chunk; at < heap.end;) {
         const std::optional<Chunk> chunk = reader_.chunk_at(heap, at);
@@ -92,7 +92,7 @@ TEST_P(RecordedHeaps, AreReadAlikeIfTheKindOfLinkIsNotKnown) {
   HeapImage unchecked = image_;
   unchecked.links = Links::Either;
   const HeapReader reader = unchecked.reader();
-  for (const MallocHeap& heap : unchecked.heaps(reader)) {
+  for (const ChunkHeap& heap : unchecked.heaps(reader)) {
     for (uintptr_t at = heap.first_chunk; at < heap.end; at = chunk_holding(at)->end)
       EXPECT_EQ(reader.chunk_at(heap, at).value().in_use, chunk_holding(at)->in_use) << std::hex << at;
   }
@@ -107,9 +107,9 @@ INSTANTIATE_TEST_SUITE_P(Glibc, RecordedHeaps, testing::ValuesIn(fixture_names()
 
 TEST(HeapReader, LeavesOutAnArenaThatItDoesNotKnow) {
   HeapImage image(unzipped("2.43-default.gz"));
-  const std::vector<MallocHeap> heaps = image.heaps(image.reader());
+  const std::vector<ChunkHeap> heaps = image.heaps(image.reader());
   const auto first = std::ranges::find_if(
-      heaps, [](const MallocHeap& heap) { return heap.arena > heap.start && heap.arena < heap.end; });
+      heaps, [](const ChunkHeap& heap) { return heap.arena > heap.start && heap.arena < heap.end; });
   ASSERT_NE(first, heaps.end());
   // As if the arena had gained a field.
   for (uintptr_t at = first->first_chunk - 16; at > first->arena; at -= 8)
@@ -118,4 +118,4 @@ TEST(HeapReader, LeavesOutAnArenaThatItDoesNotKnow) {
 }
 
 }  // namespace
-}  // namespace nmtx::platform
+}  // namespace nmtx::allocators::glibc

@@ -1,22 +1,26 @@
-#include "platform/layout_check.h"
+#include "src/allocators/glibc/layout_check.h"
 
 #include <gtest/gtest.h>
 
 #include <cstring>
 #include <vector>
 
+#include "platform/base/pages.h"
 #include "platform/interpose.h"
+#include "platform/libc.h"
 
-namespace nmtx::platform {
+namespace nmtx::allocators::glibc {
 namespace {
 
 // A sanitizer has a malloc of its own.
-void* libc_malloc(size_t size) { return reinterpret_cast<void* (*)(size_t)>(libc_function("malloc"))(size); }
-void libc_free(void* block) { reinterpret_cast<void (*)(void*)>(libc_function("free"))(block); }
+void* libc_malloc(size_t size) {
+  return reinterpret_cast<void* (*)(size_t)>(platform::libc_function("malloc"))(size);
+}
+void libc_free(void* block) { reinterpret_cast<void (*)(void*)>(platform::libc_function("free"))(block); }
 
 class LayoutChecks : public testing::Test {
  protected:
-  MallocLayout layout_ = malloc_layout().layout.value();
+  MallocLayout layout_{Links::Either, platform::libc_data(), base::page_size()};
 };
 
 TEST_F(LayoutChecks, HoldInAHeapFullOfHoles) {
@@ -54,4 +58,4 @@ TEST_F(LayoutChecks, JudgeNothingWithoutMemory) {
 }
 
 }  // namespace
-}  // namespace nmtx::platform
+}  // namespace nmtx::allocators::glibc

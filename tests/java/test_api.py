@@ -29,7 +29,7 @@ class JUnitTests(harness.TestCase):
         self.check("LeakTest", flags=["-XX:NativeMemoryTracking=summary"], jvm=["-Dclean.runs=1"])
 
 
-class Doors(harness.TestCase):
+class EntryPoints(harness.TestCase):
     def console(self, flags=None, jvm=()):
         console = self.start(harness.java_command("Console", flags=flags, jvm=[*jdk.CHECKED, *jvm],
                                                   classpath=[jdk.CLASSES, jdk.JAR]))

@@ -35,24 +35,24 @@ class Allocators(harness.TestCase):
             self.do(jvm, action)
         return kernel_rss(jvm.pid) - before
 
-    def test_counts_are_exact_through_every_door(self):
+    def test_counts_are_exact_through_every_entry_point(self):
         for allocator, arrival in itertools.product(ALLOCATORS, ("agent", "preload first", "preload last", "attach")):
             with self.subTest(allocator=allocator, arrival=arrival):
                 jvm = self.jvm(allocator, arrival, {"MALLOC_CONF": "background_thread:true"})
 
-                def books(jvm=jvm):
+                def counts(jvm=jvm):
                     own = harness.named(jvm.json("summary")["owners"], "liballocators")
                     return own["malloc_bytes"], own["malloc_blocks"], own["mapped_bytes"]
 
                 # The loader and the C++ runtime keep a few blocks of their own from the first round.
                 for action in ("hold", "release", "map"):
                     self.do(jvm, action)
-                start_bytes, start_blocks, mapped = books()
+                start_bytes, start_blocks, mapped = counts()
                 self.assertEqual(mapped, 2 * MIB)
                 own_bytes, own_blocks, _ = self.do(jvm, "hold")
-                self.assertEqual(books(), (start_bytes + own_bytes, start_blocks + own_blocks, mapped))
+                self.assertEqual(counts(), (start_bytes + own_bytes, start_blocks + own_blocks, mapped))
                 self.do(jvm, "release")
-                self.assertEqual(books(), (start_bytes, start_blocks, mapped))
+                self.assertEqual(counts(), (start_bytes, start_blocks, mapped))
                 for owner in jvm.json("summary")["owners"]:
                     if allocator in owner["name"]:
                         self.assertEqual(owner["mapped_bytes"], 0)

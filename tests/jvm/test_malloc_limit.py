@@ -14,7 +14,7 @@ LIMIT = 48 * MIB
 STEP = 64 << 10  # what each other thread may move a limit by
 MANY = 10 ** 6
 QUIET = ["-Xint", "-XX:+UseSerialGC"]
-# For each kind of limit: its name, the door that fills it, its owner, and a frame of that door's.
+# For each kind of limit: its name, the function that fills it, its owner, and a frame of that function's.
 SUBJECTS = {"total": ("", "malloc", "liblimited.so", "allocate_through"),
             "category": ("mtOther:", "Unsafe", "Unsafe", "Limited.takeInJava"),
             "owner": ("liblimited:", "malloc", "liblimited.so", "allocate_through")}
@@ -32,22 +32,22 @@ class MallocLimit(harness.TestCase):
         process.expect("READY")
         return process
 
-    def take(self, jvm, door, size=0, count=1):
-        jvm.send(f"{door} {size} {count}")
+    def take(self, jvm, function, size=0, count=1):
+        jvm.send(f"{function} {size} {count}")
         _, outcome, held = jvm.expect("DONE").split()
         return outcome, int(held)
 
     def fill(self, subject, mode):
         """Goes as near to the limit as its precision allows. Gives the JVM, what it holds, and that precision."""
-        name, door, owner, _ = SUBJECTS[subject]
+        name, function, owner, _ = SUBJECTS[subject]
         jvm = self.jvm(f"{name}48m:{mode}")
-        _, held = self.take(jvm, door, 1000, 30_000)
+        _, held = self.take(jvm, function, 1000, 30_000)
         summary = jvm.json("summary")
         used = (summary["total"] if subject == "total" else harness.named(summary["owners"], owner))["malloc_bytes"]
         slack = STEP * summary["total"]["threads"] if subject == "total" else 0
         count, rest = divmod(LIMIT - used - slack, 1000)
-        self.take(jvm, door, 1000, count)
-        self.assertEqual(self.take(jvm, door, rest), ("granted", held + LIMIT - used - slack))
+        self.take(jvm, function, 1000, count)
+        self.assertEqual(self.take(jvm, function, rest), ("granted", held + LIMIT - used - slack))
         self.assertNotIn("MallocLimit", jvm.output)
         return jvm, held + LIMIT - used - slack, slack
 
@@ -82,8 +82,8 @@ class MallocLimit(harness.TestCase):
                 self.assertEqual(outcome, "OutOfMemoryError" if subject == "category" else "ENOMEM")
                 self.assertTrue(held <= at_refusal <= held + 2 * slack, (held, at_refusal))
                 if subject != "total":
-                    other_door = "malloc" if subject == "category" else "Unsafe"
-                    self.assertEqual(self.take(jvm, other_door, MIB, 60), ("granted", 60 * MIB))
+                    other_function = "malloc" if subject == "category" else "Unsafe"
+                    self.assertEqual(self.take(jvm, other_function, MIB, 60), ("granted", 60 * MIB))
                 harness.wait_until(lambda jvm=jvm: "What to do" in jvm.output, "the diagnosis")
                 self.assertEqual(jvm.finish(), 0)
                 self.assert_told_once(jvm, subject, "failing such allocations")
@@ -99,17 +99,17 @@ class MallocLimit(harness.TestCase):
                     at_abort = int(re.findall(r"ABORTED (\d+)", jvm.output)[0])
                     self.assertTrue(held <= at_abort <= held + 2 * slack, (held, at_abort))
 
-    def test_oom_holds_at_every_door_of_every_allocator(self):
-        doors = {"malloc": "ENOMEM", "calloc": "ENOMEM", "realloc": "ENOMEM", "aligned_alloc": "ENOMEM",
+    def test_oom_holds_at_every_entry_point_of_every_allocator(self):
+        functions = {"malloc": "ENOMEM", "calloc": "ENOMEM", "realloc": "ENOMEM", "aligned_alloc": "ENOMEM",
                  "posix_memalign": "ENOMEM", "strdup": "ENOMEM", "nothrow-new": "null", "new": "bad_alloc"}
         for library in ("", *ALLOCATORS.values()):
             jvm = self.jvm("liblimited.so:2000000:oom", env={"LD_PRELOAD": library})
-            for door, wanted in doors.items():
+            for function, wanted in functions.items():
                 # Debian's mimalloc is built as C, and aborts where the others throw.
-                if (library, door) == (ALLOCATORS["mimalloc"], "new"):
+                if (library, function) == (ALLOCATORS["mimalloc"], "new"):
                     continue
-                with self.subTest(library=library, door=door):
-                    outcome, held = self.take(jvm, door, 2000, 5000)
+                with self.subTest(library=library, function=function):
+                    outcome, held = self.take(jvm, function, 2000, 5000)
                     self.assertIn(outcome, {wanted, "ENOMEM"} if wanted == "null" else {wanted})
                     owner = harness.named(jvm.json("summary")["owners"], "liblimited")
                     self.assertEqual(held, 2_000_000)
@@ -124,10 +124,10 @@ class MallocLimit(harness.TestCase):
         self.assertEqual(jvm.finish(), 0)
 
     def test_java_gets_its_own_error(self):
-        for limit, door, size in (("Other", "Direct", 4096), ("libz*", "Deflater", 256 << 10)):
-            with self.subTest(door):
+        for limit, function, size in (("Other", "Direct", 4096), ("libz*", "Deflater", 256 << 10)):
+            with self.subTest(function):
                 jvm = self.jvm(f"{limit}:16m:oom")
-                outcome, held = self.take(jvm, door, size, 10_000)
+                outcome, held = self.take(jvm, function, size, 10_000)
                 self.assertEqual(outcome, "OutOfMemoryError")
                 self.assertAlmostEqual(held, 16 * MIB, delta=MIB)
                 self.assertEqual(jvm.finish(), 0)

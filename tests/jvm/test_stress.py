@@ -32,7 +32,7 @@ class Stress(harness.TestCase):
         jvm.expect("READY")
         reports = self.ask_until_it_is_done(jvm, folder)
 
-        own = self.assert_books_agree(jvm, every_stack)
+        own = self.assert_counts_agree(jvm, every_stack)
         self.assertGreaterEqual(own["allocated_blocks"], allocations)
         self.assertGreater(min(own["malloc_blocks"], own["mapped_bytes"], own["unloaded_classes"]), 0)
         # Its constructor allocates one block at each load.
@@ -40,7 +40,7 @@ class Stress(harness.TestCase):
         self.assertEqual((reloaded["allocated_blocks"], reloaded["malloc_blocks"]), (own["lives"], 0))
 
         jvm.send()
-        self.assertEqual(self.assert_books_agree(jvm, every_stack)["malloc_blocks"], 0)
+        self.assertEqual(self.assert_counts_agree(jvm, every_stack)["malloc_blocks"], 0)
         events = jvm.json("statistics")["events"]
         self.assertEqual((events["missed_frees"], events["lost_blocks"]), (0, 0))
         self.assertEqual(jvm.finish(), 0, jvm.output[-4000:])
@@ -55,7 +55,7 @@ class Stress(harness.TestCase):
             harness.wait_until(lambda: self.is_answered(jvm, report.format(folder=folder)), report)
             if count == len(REPORTS):
                 jvm.send()
-            if "BOOKS" in jvm.output:
+            if "COUNTS" in jvm.output:
                 return count
             if len(jvm.output) > seen:
                 seen, moved_at = len(jvm.output), time.monotonic()
@@ -67,8 +67,8 @@ class Stress(harness.TestCase):
         self.assertTrue(done.returncode == 0 or "did not answer in time" in done.stderr, done.stderr)
         return done.returncode == 0
 
-    def assert_books_agree(self, jvm, every_stack):
-        own = {key: int(value) for key, value in (word.split("=") for word in jvm.expect("BOOKS").split()[1:])}
+    def assert_counts_agree(self, jvm, every_stack):
+        own = {key: int(value) for key, value in (word.split("=") for word in jvm.expect("COUNTS").split()[1:])}
         detail = jvm.json("detail", "owner=libstress", "threshold=0")
         counted = harness.named(detail["owners"], "libstress")
         self.assertEqual({key: counted[key] for key in COUNTERS}, {key: own[key] for key in COUNTERS})

@@ -27,8 +27,8 @@ bool is_blocked(int signal) {
 
 TEST(Signals, WaitUntilTheLastLockIsReleased) {
   base::defer_signals_under_locks();
-  base::Mutex first;
-  base::Mutex second;
+  base::Mutex first{base::LockRank::Runtime};
+  base::Mutex second{base::LockRank::Table};
   first.lock();
   second.lock();
   first.unlock();

@@ -15,7 +15,7 @@
 
 #include "platform/base/pages.h"
 #include "platform/container.h"
-#include "platform/linux/smaps.h"
+#include "platform/os/linux/smaps.h"
 #include "platform/safe_reader.h"
 
 namespace nmtx::platform {

@@ -16,21 +16,22 @@ target_link_libraries(fuzz_formats PRIVATE nmtx_settings)
 add_library(large_page_mincore SHARED EXCLUDE_FROM_ALL tools/large_page_mincore.cpp)
 
 # AIX's services over a stand-in for the system. They come first, so the linker takes none of Linux's.
-nmtx_sources(services ${PROJECT_SOURCE_DIR}/platform/aix)
+set(platform ${PROJECT_SOURCE_DIR}/platform)
+nmtx_sources(services ${platform}/os/aix ${platform}/libc/aix ${platform}/binary/xcoff)
 add_library(nmtx_aix_services OBJECT EXCLUDE_FROM_ALL ${services})
 target_link_libraries(nmtx_aix_services PUBLIC nmtx_aix_formats nmtx_platform)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "ppc64")
   nmtx_sources(sources aix_process)
   add_executable(aix_process_tests EXCLUDE_FROM_ALL ${sources})
   target_compile_options(aix_process_tests PRIVATE -mtraceback=full)
-  target_link_libraries(aix_process_tests PRIVATE nmtx_aix_services nmtx_snapshot nmtx_intercept GTest::gtest_main)
+  target_link_libraries(aix_process_tests PRIVATE nmtx_aix_services nmtx_measure nmtx_hooks GTest::gtest_main)
 
   # Debian has neither ICU nor a JVM for this CPU, so here the library is built without its agent.
   get_target_property(sources nmtx SOURCES)
   add_library(nmtx_without_agent SHARED EXCLUDE_FROM_ALL ${sources} tools/without_agent.cpp)
-  target_link_libraries(nmtx_without_agent PRIVATE nmtx_control nmtx_own_allocations)
+  target_link_libraries(nmtx_without_agent PRIVATE nmtx_service nmtx_own_allocations)
 endif()
 
 set(selftest ${PROJECT_SOURCE_DIR}/src/cli/selftest)
 add_executable(run_selftest EXCLUDE_FROM_ALL tools/run_selftest.cpp ${selftest}/checks.cpp ${selftest}/run_apart.cpp)
-target_link_libraries(run_selftest PRIVATE nmtx_platform)
+target_link_libraries(run_selftest PRIVATE nmtx_allocators)

@@ -31,7 +31,8 @@ class AixBuildTest(TestCase):
         compiled |= {Path(name) for path in compiled if path.parent.name == "Unity"
                      for name in re.findall(r'#include "(.*)"', path.read_text())}
         sources = {path for folder in ("platform", "src", "jni") for path in (ROOT / folder).rglob("*.cpp")}
-        linuxs = {path for path in sources if "linux" in path.relative_to(ROOT).parts}
+        linuxs = {path for path in sources if re.match("platform/(os/linux|binary/elf|libc/glibc)/",
+                                                         str(path.relative_to(ROOT)))}
         self.assertEqual(sources - compiled, linuxs | {ROOT / "src/cli/debug_info.cpp"})  # it reads ELF
         print(f"\n{len(sources & compiled)} sources")
 
@@ -52,6 +53,6 @@ class AixBuildTest(TestCase):
         self.assertEqual(models & {"R_TLS_IE", "R_TLS_LE"}, set())
 
     def test_the_export_list_has_what_linux_exports(self):
-        patterns = re.findall(r"(\S+);", (ROOT / "platform/linux/link/exports.map").read_text().split("local:")[0])
+        patterns = re.findall(r"(\S+);", (ROOT / "platform/os/linux/link/exports.map").read_text().split("local:")[0])
         entry_points = {name for pattern in patterns for name in fnmatch.filter(self.defined, pattern)}
-        self.assertEqual(set((ROOT / "platform/aix/link/exports.txt").read_text().split()), entry_points)
+        self.assertEqual(set((ROOT / "platform/os/aix/link/exports.txt").read_text().split()), entry_points)

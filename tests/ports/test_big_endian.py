@@ -44,7 +44,7 @@ class BigEndianTest(TestCase):
             self.run_unit_tests("aix_process", f"--gtest_filter={tests}", env={"NMTX_FIXTURES": str(folder)})
 
     def test_portable_layers(self):
-        for layer in ("platform_aix", "track", "snapshot", "report", "control"):
+        for layer in ("platform_aix", "model", "tracker", "analysis", "formats", "commands", "service"):
             with self.subTest(layer):
                 self.run_unit_tests(layer)
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import xcoff
 from harness import BUILD, ROOT, TestCase, run
 
-SOURCES = [ROOT / "platform/aix/formats/xcoff.cpp", ROOT / "platform/aix/formats/procfs.cpp",
-           ROOT / "platform/powerpc/traceback.cpp", ROOT / "src/snapshot/grouping.cpp",
+SOURCES = [ROOT / "platform/binary/xcoff/formats/xcoff.cpp", ROOT / "platform/os/aix/formats/procfs.cpp",
+           ROOT / "platform/cpu/powerpc/traceback.cpp", ROOT / "src/analysis/grouping.cpp",
            xcoff.SUBJECTS / "signatures.cpp"]
 OPTIONS = ["-maltivec", "-mcpu=pwr8", "-mabi=vec-extabi", "-fstack-protector-strong"]
 LANGUAGES = {"C": 0, "CPlusPlus": 9, "Assembly": 12}

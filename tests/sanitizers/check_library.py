@@ -39,7 +39,7 @@ class Asan(harness.TestCase):
         for report in REPORTS:
             jvm.ask(report)
         jvm.send()
-        own = dict(word.split("=") for word in jvm.expect("BOOKS").split()[1:])
+        own = dict(word.split("=") for word in jvm.expect("COUNTS").split()[1:])
         detail = jvm.json("detail", "owner=libstress", "threshold=0")
         self.assertEqual(harness.named(detail["owners"], "libstress")["malloc_bytes"], int(own["malloc_bytes"]))
         self.assertTrue(any("Stress." in frame for site in detail["sites"] for frame in site["frames"]))

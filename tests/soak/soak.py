@@ -62,7 +62,7 @@ class Watch:
         return [max(size for _, size in part) / MIB for _, part in parts]
 
 
-def verdict(holds: bool, what: str) -> bool:
+def outcome(holds: bool, what: str) -> bool:
     print(f"{'ok    ' if holds else 'FAILED'}  {what}")
     return holds
 
@@ -72,7 +72,7 @@ def leak_is_named(server: tomcat.Tomcat) -> bool:
         server.get("/archive")
     findings = server.json("diagnose")["findings"]
     blamed = [(each["kind"], each["owner"].partition(".")[0], each["application_frame"]) for each in findings]
-    return verdict(blamed[:1] in ([("malloc", "libz", "Shop.archive")], [("malloc", "libzip", "Shop.archive")]),
+    return outcome(blamed[:1] in ([("malloc", "libz", "Shop.archive")], [("malloc", "libzip", "Shop.archive")]),
                    f"the planted leak: {'; '.join(map(brief, findings)) or 'no finding'}")
 
 
@@ -82,27 +82,27 @@ def soak(minutes: float, pause_ms: int) -> bool:
         watch.run_until(minutes / 6, warm=False)
         server.ask("baseline")
         watch.run_until(minutes, warm=True)
-        verdicts = [leak_is_named(server)]
+        outcomes = [leak_is_named(server)]
         load.popen.send_signal(signal.SIGINT)
         served = load.result()
         losses = server.json("statistics")
         lost = losses["degraded"] + ["missed frees"] * bool(losses["events"]["missed_frees"])
         own = watch.own_mib_by_sixth()
-        verdicts += [
-            verdict(served.requests > 0 and served.failed == 0,
+        outcomes += [
+            outcome(served.requests > 0 and served.failed == 0,
                     f"{served.requests} requests in {served.seconds / 60:.1f} minutes, {served.failed} failed"),
-            verdict("SEVERE" not in server.output,
+            outcome("SEVERE" not in server.output,
                     f"{server.version - 1} redeploys, {server.unloaded_versions()} versions unloaded, "
                     f"{server.output.count('SEVERE')} errors logged"),
-            verdict(not watch.findings, f"{3 * watch.rounds} reports, {len(watch.findings)} findings once warm"),
-            verdict(not lost, f"the tracker lost {lost or 'nothing'}"),
+            outcome(not watch.findings, f"{3 * watch.rounds} reports, {len(watch.findings)} findings once warm"),
+            outcome(not lost, f"the tracker lost {lost or 'nothing'}"),
         ]
         peaks = "the tracker's most in each sixth of the run: " + ", ".join(f"{mib:.1f}" for mib in own) + " MiB"
         if minutes < MINUTES_TO_JUDGE_OWN_MEMORY:
             print(f"{'':8}{peaks}; too short a run to judge")
         else:
-            verdicts.append(verdict(own[-1] - own[-2] <= FLAT_WITHIN / MIB, peaks))
-        return all(verdicts)
+            outcomes.append(outcome(max(own[3:]) - own[3] <= FLAT_WITHIN / MIB, peaks))
+        return all(outcomes)
 
 
 def compare_throughput(turns: int) -> bool:
@@ -124,7 +124,7 @@ def compare_throughput(turns: int) -> bool:
     for name in servers:
         spread = f"{min(rates[name]):.0f}-{max(rates[name]):.0f}"
         print(f"{name:10}{statistics.median(rates[name]):11.0f}{spread:>14}{statistics.median(costs[name]):16.0f}")
-    return verdict(failed == 0, f"{failed} requests failed")
+    return outcome(failed == 0, f"{failed} requests failed")
 
 
 def main() -> int:

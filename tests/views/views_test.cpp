@@ -7,7 +7,7 @@
 #include "platform/base/string_pool.h"
 #include "src/cli/serve/metrics.h"
 #include "src/cli/top/screen.h"
-#include "src/control/timeline/recorded_target.h"
+#include "src/commands/recorded_target.h"
 
 namespace nmtx::cli {
 namespace {
@@ -17,21 +17,21 @@ using Owners = std::vector<std::pair<std::string, int64_t>>;
 constexpr int64_t kMib = 1 << 20;
 
 // One moment a second.
-std::shared_ptr<control::Target> process_with(const std::vector<Owners>& moments) {
-  snapshot::History history;
-  snapshot::Snapshot books{.process = {.pid = 7, .command = "java -Dkey=secret App", .started_unix_ms = 1}};
-  books.ledger = {.rss_bytes = kMib, .rows = {{snapshot::Kind::Malloc, "all", "", kMib}}};
+std::shared_ptr<commands::Target> process_with(const std::vector<Owners>& moments) {
+  History history;
+  Snapshot snapshot{.process = {.pid = 7, .command = "java -Dkey=secret App", .started_unix_ms = 1}};
+  snapshot.ledger = {.rss_bytes = kMib, .rows = {{Kind::Malloc, "all", "", kMib}}};
   for (const Owners& owners : moments) {
-    books.accounts.clear();
+    snapshot.accounts.clear();
     for (const auto& [name, bytes] : owners) {
-      books.accounts.push_back({.id = static_cast<uint32_t>(books.accounts.size() + 1),
-                                .owner = base::intern(name),
-                                .usage = {.malloc_bytes = bytes}});
+      snapshot.accounts.push_back({.id = static_cast<uint32_t>(snapshot.accounts.size() + 1),
+                                   .owner = base::intern(name),
+                                   .usage = {.malloc_bytes = bytes}});
     }
-    history.append(books, {});
-    books.time_ms += 1000;
+    history.append(snapshot, {});
+    snapshot.time_ms += 1000;
   }
-  return control::timeline::target_of(history);
+  return commands::target_of(history);
 }
 
 // By owner.

@@ -6,7 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.zip.Deflater;
 
-/** Prints READY, then obeys lines of "DOOR SIZE COUNT", and prints DONE, how that ended and what it holds. */
+/** Prints READY, then obeys lines of "FUNCTION SIZE COUNT", and prints DONE, how that ended and what it holds. */
 public final class Limited {
   private static final List<Object> KEPT = new ArrayList<>();
   private static long heldBytes;
@@ -15,17 +15,17 @@ public final class Limited {
 
   private static native String perform(String action, long size, long count);
 
-  private static String takeInJava(String door, int size, long count) throws ReflectiveOperationException {
+  private static String takeInJava(String function, int size, long count) throws ReflectiveOperationException {
     Field field = sun.misc.Unsafe.class.getDeclaredField("theUnsafe");
     field.setAccessible(true);
     sun.misc.Unsafe unsafe = (sun.misc.Unsafe) field.get(null);
     String outcome = "granted";
     try {
       for (long i = 0; i < count; i++) {
-        if (door.equals("Unsafe")) {
+        if (function.equals("Unsafe")) {
           unsafe.allocateMemory(size);
         } else {
-          KEPT.add(door.equals("Deflater") ? new Deflater() : ByteBuffer.allocateDirect(size));
+          KEPT.add(function.equals("Deflater") ? new Deflater() : ByteBuffer.allocateDirect(size));
         }
         heldBytes += size;
       }

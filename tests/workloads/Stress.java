@@ -11,7 +11,7 @@ import java.util.function.Consumer;
 /**
  * Stress THREADS LIVES ALLOCATIONS keeps THREADS workers alive. Each makes ALLOCATIONS allocations from a class
  * of its own and ends, and then a library is loaded and unloaded. That goes on until LIVES workers have started
- * and a line of input has come. It then prints its own BOOKS, and again after a further line has freed all.
+ * and a line of input has come. It then prints its own COUNTS, and again after a further line has freed all.
  */
 public final class Stress {
   private static final int LIVES_BETWEEN_COLLECTIONS = 50;
@@ -28,7 +28,7 @@ public final class Stress {
   private static native void allocate(int count, long seed);
 
   /** The blocks and bytes ever allocated, the live blocks and bytes, and the mapped bytes. */
-  private static native long[] books();
+  private static native long[] counts();
 
   private static native void releaseAll();
 
@@ -57,10 +57,10 @@ public final class Stress {
     for (Thread keeper : keepers) {
       keeper.join();
     }
-    printBooks();
+    printCounts();
     input.readLine();
     releaseAll();
-    printBooks();
+    printCounts();
     input.readLine();
   }
 
@@ -101,10 +101,10 @@ public final class Stress {
     }
   }
 
-  private static void printBooks() {
-    long[] books = books();
-    System.out.printf("BOOKS allocated_blocks=%d allocated_bytes=%d malloc_blocks=%d malloc_bytes=%d mapped_bytes=%d"
-        + " lives=%d unloaded_classes=%d%n", books[0], books[1], books[2], books[3], books[4], LIVES.get(),
+  private static void printCounts() {
+    long[] counts = counts();
+    System.out.printf("COUNTS allocated_blocks=%d allocated_bytes=%d malloc_blocks=%d malloc_bytes=%d mapped_bytes=%d"
+        + " lives=%d unloaded_classes=%d%n", counts[0], counts[1], counts[2], counts[3], counts[4], LIVES.get(),
         ManagementFactory.getClassLoadingMXBean().getUnloadedClassCount());
   }
 }

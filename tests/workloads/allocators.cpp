@@ -1,5 +1,5 @@
-// Native half of Allocators.java: allocates through each door that the process's allocators have, and keeps
-// its own count of what it holds.
+// Native half of Allocators.java: allocates through each entry point that the process's allocators have, and
+// keeps its own count of what it holds.
 #include <dlfcn.h>
 #include <jni.h>
 #include <malloc.h>

@@ -94,7 +94,7 @@ extern "C" long exit_while_others_allocate(const char* /*unused*/) {
   std::exit(7);
 }
 
-// Returns how many of 50 children ended well. What they leak must not reach the parent's books.
+// Returns how many of 50 children ended well. What they leak must not reach the parent's counts.
 extern "C" long fork_while_others_allocate(const char* /*unused*/) {
   const Background others(3, churn);
   long well = 0;

@@ -39,28 +39,28 @@ void* copy_of_text(size_t size) {
   return strdup(text.data());
 }
 
-[[gnu::noinline]] void* allocate_through(std::string_view door, size_t size) {
-  if (door == "calloc") return opaque(std::calloc(1, size));
-  if (door == "realloc") return opaque(grow_first_block(size));
-  if (door == "aligned_alloc") return opaque(std::aligned_alloc(8, size));
-  if (door == "strdup") return opaque(copy_of_text(size));
-  if (door == "new") return opaque(operator new(size));
-  if (door == "nothrow-new") return opaque(operator new(size, std::nothrow));
-  if (door != "posix_memalign") return opaque(std::malloc(size));
+[[gnu::noinline]] void* allocate_through(std::string_view function, size_t size) {
+  if (function == "calloc") return opaque(std::calloc(1, size));
+  if (function == "realloc") return opaque(grow_first_block(size));
+  if (function == "aligned_alloc") return opaque(std::aligned_alloc(8, size));
+  if (function == "strdup") return opaque(copy_of_text(size));
+  if (function == "new") return opaque(operator new(size));
+  if (function == "nothrow-new") return opaque(operator new(size, std::nothrow));
+  if (function != "posix_memalign") return opaque(std::malloc(size));
   void* block = nullptr;
   errno = posix_memalign(&block, 64, size);
   return block;
 }
 
-void take(std::string_view door, size_t size, size_t count) try {
+void take(std::string_view function, size_t size, size_t count) try {
   for (; count > 0; count--) {
     errno = 0;
-    void* const block = allocate_through(door, size);
+    void* const block = allocate_through(function, size);
     if (block == nullptr) {
       outcome = errno == ENOMEM ? "ENOMEM" : "null";
       return;
     }
-    if (door != "realloc") blocks.at(block_count++) = block;
+    if (function != "realloc") blocks.at(block_count++) = block;
     held_bytes += size;
   }
 } catch (const std::bad_alloc&) {

@@ -43,6 +43,11 @@ extern "C" long keep_distinct_stacks(const char* count) {
   return kept;
 }
 
+extern "C" long free_distinct_stacks(const char* count) {
+  for (long path = 0; path < std::atol(count); path++) std::free(descend(path, kLevels));
+  return 0;
+}
+
 // The kernel merges them, so its own limit is never reached.
 extern "C" long reserve_pages(const char* count) {
   long reserved = 0;

@@ -1,4 +1,4 @@
-// The native half of Stress.java. It keeps its own books, and allocates nothing that is not in them.
+// The native half of Stress.java. It keeps its own counts, and allocates nothing that is not in them.
 #include <jni.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -91,7 +91,7 @@ extern "C" JNIEXPORT void JNICALL Java_Stress_allocate(JNIEnv* /*env*/, jclass /
   allocated_bytes += tally.bytes;
 }
 
-extern "C" JNIEXPORT jlongArray JNICALL Java_Stress_books(JNIEnv* env, jclass /*type*/) {
+extern "C" JNIEXPORT jlongArray JNICALL Java_Stress_counts(JNIEnv* env, jclass /*type*/) {
   Tally live;
   int64_t mapped_bytes = 0;
   for (const Block* block : shelf) {
@@ -99,9 +99,9 @@ extern "C" JNIEXPORT jlongArray JNICALL Java_Stress_books(JNIEnv* env, jclass /*
     live.blocks += block->form == Form::Mapping ? 0 : 1;
     (block->form == Form::Mapping ? mapped_bytes : live.bytes) += block->size;
   }
-  const std::array<jlong, 5> books{allocated_blocks, allocated_bytes, live.blocks, live.bytes, mapped_bytes};
-  jlongArray result = env->NewLongArray(books.size());
-  if (result != nullptr) env->SetLongArrayRegion(result, 0, books.size(), books.data());
+  const std::array<jlong, 5> counts{allocated_blocks, allocated_bytes, live.blocks, live.bytes, mapped_bytes};
+  jlongArray result = env->NewLongArray(counts.size());
+  if (result != nullptr) env->SetLongArrayRegion(result, 0, counts.size(), counts.data());
   return result;
 }
 

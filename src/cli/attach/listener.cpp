@@ -22,7 +22,7 @@ namespace nmtx::cli {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
+using std::chrono::steady_clock;
 
 constexpr auto kPollInterval = 10ms;
 constexpr auto kStartTimeout = 4s;
@@ -79,14 +79,14 @@ const platform::ProcessInfo& checked(const platform::ProcessInfo& process) {
 
 AttachListener::AttachListener(const platform::ProcessInfo& process)
     : process_(checked(process)), tmp_(process, "/tmp") {
-  const auto deadline = Clock::now() + kStartTimeout;
+  const auto deadline = steady_clock::now() + kStartTimeout;
   while (!(unused_connection_ = connect())) {
     const Readiness readiness = readiness_of(process.pid);
     if (readiness == Readiness::TakesSignal) {
       wake();
       return;
     }
-    if (Clock::now() > deadline) refuse(process.pid, explain(readiness));
+    if (steady_clock::now() > deadline) refuse(process.pid, explain(readiness));
     std::this_thread::sleep_for(5 * kPollInterval);
   }
 }
@@ -104,7 +104,7 @@ void AttachListener::wake() {
     if (kill(static_cast<pid_t>(process_.pid), SIGQUIT) != 0) {
       throw std::system_error(errno, std::generic_category(), "cannot signal the JVM");
     }
-    for (const auto deadline = Clock::now() + kSignalTimeout; Clock::now() < deadline;) {
+    for (const auto deadline = steady_clock::now() + kSignalTimeout; steady_clock::now() < deadline;) {
       std::this_thread::sleep_for(kPollInterval);
       if ((unused_connection_ = connect())) return;
       reachable_process(process_.pid);

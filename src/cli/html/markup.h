@@ -4,18 +4,18 @@
 #include <string>
 #include <string_view>
 
-#include "src/report/text.h"
+#include "src/formats/text.h"
 
 namespace nmtx::cli::html {
 
 // Safe between tags and inside a double-quoted attribute.
 inline std::string escaped(std::string_view name) {
   std::string text;
-  for (const char letter : report::printable(name)) {
+  for (const char letter : formats::printable(name)) {
     if (std::string_view("<>&\"").find(letter) == std::string_view::npos) {
       text += letter;
     } else {
-      report::append(text, "&#{};", int{letter});
+      formats::append(text, "&#{};", int{letter});
     }
   }
   return text;

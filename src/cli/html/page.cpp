@@ -10,7 +10,7 @@
 #include "src/cli/html/page_data.h"
 #include "src/cli/html/page_template.h"
 #include "src/cli/html/sections.h"
-#include "src/control/commands/resident.h"
+#include "src/commands/resident.h"
 
 namespace nmtx::cli::html {
 namespace {
@@ -24,19 +24,19 @@ std::string base64(std::string_view bytes) {
 
 }  // namespace
 
-std::string page(control::Target& target, const report::DebugLookup& lookup) {
+std::string page(commands::Target& target, const formats::DebugLookup& lookup) {
   std::string text(page_template());
   if (text.empty()) {
     throw std::runtime_error(
         "this nmtx was built without the HTML report; build it again with npm installed");
   }
   // First, so that the later stack table has every stack that it names.
-  snapshot::Diagnosis diagnosis = control::diagnosis_of(target, {});
+  analysis::Diagnosis diagnosis = commands::diagnosis_of(target, {});
   const Story story{.history = target.history(),
                     .before = target.baseline() ? target.baseline() : target.origin(),
-                    .now = target.latest(control::Needs::SitesAndLedger),
+                    .now = target.latest(commands::Needs::SitesAndLedger),
                     .diagnosis = std::move(diagnosis)};
-  report::FrameSources sources(*story.now.stacks, lookup);
+  formats::FrameSources sources(*story.now.stacks, lookup);
 
   const auto fill = [&](std::string_view slot, const std::string& content) {
     const std::string marker = fmt::format("<!--slot:{}-->", slot);

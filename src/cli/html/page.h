@@ -3,12 +3,12 @@
 
 #include <string>
 
-#include "src/control/command.h"
-#include "src/report/frame_sources.h"
+#include "src/commands/command.h"
+#include "src/formats/frame_sources.h"
 
 namespace nmtx::cli::html {
 
 // Throws std::runtime_error if this program was built without the page.
-std::string page(control::Target& target, const report::DebugLookup& lookup);
+std::string page(commands::Target& target, const formats::DebugLookup& lookup);
 
 }  // namespace nmtx::cli::html

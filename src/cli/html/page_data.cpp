@@ -9,20 +9,16 @@
 #include <unordered_map>
 
 #include "platform/ascii.h"
-#include "src/report/clock.h"
-#include "src/report/json_writer.h"
-#include "src/report/text.h"
-#include "src/snapshot/diagnosis/stack_split.h"
-#include "src/snapshot/grouping.h"
-#include "src/track/categories.h"
+#include "src/analysis/diagnosis/stack_split.h"
+#include "src/analysis/grouping.h"
+#include "src/formats/clock.h"
+#include "src/formats/json_writer.h"
+#include "src/formats/text.h"
+#include "src/model/categories.h"
 
 namespace nmtx::cli::html {
 namespace {
 
-using snapshot::Moment;
-using snapshot::Site;
-using snapshot::SiteId;
-using snapshot::Snapshot;
 using Numbers = std::vector<int64_t>;
 
 constexpr size_t kThreadsNamed = 5;
@@ -41,25 +37,42 @@ struct PageSite {
   std::set<std::string_view> threads;
 };
 
+// An account that held memory once may have been removed since.
+Snapshot with_all_accounts(const Story& story) {
+  std::map<AccountId, Account> by_id;
+  const auto add = [&](const std::vector<Account>& accounts) {
+    for (const Account& account : accounts) by_id.emplace(account.id, account);
+  };
+  add(story.now.accounts);
+  add(story.before->accounts);
+  if (const auto peak = story.history->landmark(Landmark::MallocPeak)) add(peak->accounts);
+  for (const Moment& moment : story.history->moments()) {
+    if (moment.changes) add(moment.changes->accounts);
+  }
+  Snapshot all;
+  for (const auto& [id, account] : by_id) all.accounts.push_back(account);
+  return all;
+}
+
 class DataWriter {
  public:
-  DataWriter(const Story& story, report::FrameSources& sources)
+  DataWriter(const Story& story, formats::FrameSources& sources)
       : story_(story),
         stacks_(*story.now.stacks),
         sources_(sources),
         node_numbers_(stacks_.nodes.size()),
         frame_numbers_(stacks_.frames.size()),
-        peak_(story.history->landmark(snapshot::Landmark::MallocPeak)) {}
+        peak_(story.history->landmark(Landmark::MallocPeak)) {}
 
   std::string write() {
     string_of("");
-    const snapshot::History& history = *story_.history;
-    const snapshot::Process& process = story_.now.process;
+    const History& history = *story_.history;
+    const Process& process = story_.now.process;
     json_.begin_object().field("hasStacks", process.has_stacks).field("sampled", process.sample_interval > 0);
-    json_.field("byteClock", history.clock() == snapshot::Clock::Bytes);
-    json_.field("since", report::printable(story_.diagnosis.since)).field("firstSource", +first_source());
+    json_.field("byteClock", history.clock() == Clock::Bytes);
+    json_.field("since", formats::printable(story_.diagnosis.since)).field("firstSource", +first_source());
     json_.field("limit", history.moments().back().gauges.container_limit_bytes);
-    json_.field("peakTime", peak_ ? std::optional(report::time_of(*peak_, history.clock())) : std::nullopt);
+    json_.field("peakTime", peak_ ? std::optional(formats::time_of(*peak_, history.clock())) : std::nullopt);
     sum_sites();
     write_moments();
     write_ledgers();
@@ -76,21 +89,20 @@ class DataWriter {
  private:
   int64_t string_of(std::string_view text) {
     const auto [entry, is_new] = string_indexes_.try_emplace(std::string(text), strings_.size());
-    if (is_new) strings_.push_back(report::printable(text));
+    if (is_new) strings_.push_back(formats::printable(text));
     return entry->second;
   }
 
   Source source_of(const Site& site) const {
-    if (site.kind != snapshot::SiteKind::Mapping)
-      return site.kind == snapshot::SiteKind::Malloc ? kMalloc : kThreadStacks;
-    if (snapshot::is_allocation(story_.now, site)) return kMappings;
-    const snapshot::Account* account = story_.now.account(site.account);
-    return account != nullptr && account->category == track::category::kMappedFiles ? kFiles : kVmRegions;
+    if (site.kind != SiteKind::Mapping) return site.kind == SiteKind::Malloc ? kMalloc : kThreadStacks;
+    if (analysis::is_allocation(all_accounts_, site)) return kMappings;
+    const Account* account = all_accounts_.account(site.account);
+    return account != nullptr && account->category == category::kMappedFiles ? kFiles : kVmRegions;
   }
 
   // The flame graph opens on the memory of the first finding.
   Source first_source() const {
-    const std::vector<snapshot::Finding>& findings = story_.diagnosis.findings;
+    const std::vector<analysis::Finding>& findings = story_.diagnosis.findings;
     const Site* site =
         findings.empty() || findings[0].sites.empty() ? nullptr : story_.now.site(findings[0].sites[0]);
     return site != nullptr ? source_of(*site) : kMalloc;
@@ -98,7 +110,7 @@ class DataWriter {
 
   // Nothing for a site that is in no total.
   std::optional<size_t> place_of(const Site& site) {
-    const snapshot::Account* account = story_.now.account(site.account);
+    const Account* account = all_accounts_.account(site.account);
     if (account == nullptr || account->ignored) return std::nullopt;
     const auto [place, is_new] =
         places_.try_emplace({node_of(site.stack), site.account, site.kind}, sites_.size());
@@ -156,8 +168,8 @@ class DataWriter {
   }
 
   // By the time of their measuring, which may lie between two moments.
-  std::map<int64_t, const snapshot::Ledger*> ledgers_by_time() const {
-    std::map<int64_t, const snapshot::Ledger*> ledgers;
+  std::map<int64_t, const Ledger*> ledgers_by_time() const {
+    std::map<int64_t, const Ledger*> ledgers;
     for (const Moment& moment : story_.history->moments()) {
       if (moment.ledger) ledgers[moment.ledger_time_ms] = moment.ledger.get();
     }
@@ -172,7 +184,7 @@ class DataWriter {
     json_.key("ledgers").begin_array();
     for (const auto& [time_ms, ledger] : ledgers_by_time()) {
       json_.begin_object().field("ms", time_ms).key("pairs").begin_array();
-      for (const snapshot::Row& row : ledger->rows) {
+      for (const Row& row : ledger->rows) {
         const auto [place, is_new] =
             places.try_emplace({static_cast<int64_t>(row.kind), string_of(row.name)}, rows.size());
         if (is_new) rows.push_back(place->first);
@@ -181,20 +193,20 @@ class DataWriter {
       json_.end().end();
     }
     json_.end().field("rows", rows).key("kinds").begin_array();
-    for (size_t index = 0; index < snapshot::kRowKinds; index++) {
-      const auto kind = static_cast<snapshot::Kind>(index);
+    for (size_t index = 0; index < kRowKinds; index++) {
+      const auto kind = static_cast<Kind>(index);
       json_.begin_object().field("name", kind_name(kind)).field("title", kind_title(kind)).end();
     }
     json_.end();
   }
 
   // The page's number for a stack. Calls that differ only in an address within one source line share it.
-  int64_t node_of(snapshot::StackId stack) {
-    std::vector<snapshot::StackId> unseen;
+  int64_t node_of(StackId stack) {
+    std::vector<StackId> unseen;
     for (auto id = stack; id != 0 && node_numbers_[id] == 0; id = stacks_.nodes[id].caller)
       unseen.push_back(id);
     for (; !unseen.empty(); unseen.pop_back()) {
-      const snapshot::StackNode& node = stacks_.nodes[unseen.back()];
+      const StackNode& node = stacks_.nodes[unseen.back()];
       const int64_t caller = node_numbers_[node.caller];
       const int64_t frame = frame_of(node.frame);
       const auto [entry, is_new] = nodes_by_reading_.try_emplace(caller << 32 | frame, ups_.size());
@@ -207,7 +219,7 @@ class DataWriter {
     return node_numbers_[stack];
   }
 
-  int64_t frame_of(snapshot::FrameId id) {
+  int64_t frame_of(FrameId id) {
     if (frame_numbers_[id] != 0) return frame_numbers_[id];
     const auto [entry, is_new] = frames_by_reading_.try_emplace(describe_frame(id), frames_.size());
     if (is_new) frames_.push_back(entry->first);
@@ -215,9 +227,9 @@ class DataWriter {
   }
 
   // Its kind, then a name and a place for each function that is inlined there and for its own.
-  Numbers describe_frame(snapshot::FrameId id) {
+  Numbers describe_frame(FrameId id) {
     Numbers frame = {static_cast<int64_t>(stacks_.frames[id].kind)};
-    for (const report::SourceLine& line : sources_.of(id)) {
+    for (const formats::SourceLine& line : sources_.of(id)) {
       frame.insert(frame.end(), {string_of(line.function), string_of(line.place())});
     }
     return frame;
@@ -232,10 +244,10 @@ class DataWriter {
 
   void write_sites() {
     std::map<std::string_view, Numbers> columns;
-    const snapshot::StackSplitter splitter(stacks_);
+    const analysis::StackSplitter splitter(stacks_);
     json_.key("sites").begin_object();
     for (const PageSite& entry : sites_) {
-      const snapshot::Account& account = *story_.now.account(entry.site.account);
+      const Account& account = *all_accounts_.account(entry.site.account);
       const std::initializer_list<std::pair<std::string_view, int64_t>> cells = {
           {"node", node_of(entry.site.stack)},
           {"source", source_of(entry.site)},
@@ -256,8 +268,9 @@ class DataWriter {
   }
 
   const Story& story_;
-  const snapshot::Stacks& stacks_;
-  report::FrameSources& sources_;
+  const Snapshot all_accounts_ = with_all_accounts(story_);
+  const Stacks& stacks_;
+  formats::FrameSources& sources_;
   Numbers node_numbers_;   // by StackId; 0 until it is written
   Numbers frame_numbers_;  // by FrameId
   std::unordered_map<int64_t, int64_t> nodes_by_reading_;
@@ -266,16 +279,16 @@ class DataWriter {
   Numbers node_frames_ = {0};
   std::vector<Numbers> frames_ = {{0}};
   const std::shared_ptr<const Snapshot> peak_;
-  report::JsonWriter json_;
+  formats::JsonWriter json_;
   std::vector<std::string> strings_;
   std::unordered_map<std::string, int64_t> string_indexes_;
   std::vector<PageSite> sites_;
-  std::map<std::tuple<int64_t, snapshot::AccountId, snapshot::SiteKind>, size_t> places_;
+  std::map<std::tuple<int64_t, AccountId, SiteKind>, size_t> places_;
 };
 
 }  // namespace
 
-std::string page_data(const Story& story, report::FrameSources& sources) {
+std::string page_data(const Story& story, formats::FrameSources& sources) {
   return DataWriter(story, sources).write();
 }
 

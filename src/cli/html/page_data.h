@@ -4,10 +4,10 @@
 #include <string>
 
 #include "src/cli/html/story.h"
-#include "src/report/frame_sources.h"
+#include "src/formats/frame_sources.h"
 
 namespace nmtx::cli::html {
 
-std::string page_data(const Story& story, report::FrameSources& sources);
+std::string page_data(const Story& story, formats::FrameSources& sources);
 
 }  // namespace nmtx::cli::html

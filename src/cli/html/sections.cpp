@@ -7,19 +7,16 @@
 
 #include "src/cli/fetch.h"
 #include "src/cli/html/markup.h"
-#include "src/report/diagnosis_text.h"
-#include "src/report/utc.h"
+#include "src/formats/diagnosis_text.h"
+#include "src/formats/utc.h"
 
 namespace nmtx::cli::html {
 namespace {
 
-using report::append;
-using report::human_change;
-using report::human_size;
-using snapshot::Finding;
-using snapshot::Kind;
-using snapshot::Ledger;
-using snapshot::Row;
+using analysis::Finding;
+using formats::append;
+using formats::human_change;
+using formats::human_size;
 
 constexpr size_t kLeastRowsOfAKind = 8;
 constexpr size_t kMostRowsOfAKind = 40;
@@ -34,18 +31,18 @@ std::string prose(std::string_view sentences) {
   return text;
 }
 
-std::string stack_of(const Finding& finding, const snapshot::Stacks& stacks, report::FrameSources& sources) {
+std::string stack_of(const Finding& finding, const Stacks& stacks, formats::FrameSources& sources) {
   constexpr std::array kClasses = {"native", "java", "note"};
-  const std::vector<snapshot::FrameId> frames = stacks.frames_of(finding.stack);
-  const std::set<size_t> unfolded = report::unfolded_frames(finding);
+  const std::vector<FrameId> frames = stacks.frames_of(finding.stack);
+  const std::set<size_t> unfolded = formats::unfolded_frames(finding);
   std::string text;
   bool found = false;
   for (size_t start = 0, end = 0; start < frames.size(); start = end) {
     std::string items;
     for (; end < frames.size() && unfolded.contains(end) == unfolded.contains(start); end++) {
-      const snapshot::Frame& frame = stacks.frames[frames[end]];
-      const std::vector<report::SourceLine>& lines = sources.of(frames[end]);
-      for (const report::SourceLine& line : lines) {
+      const Frame& frame = stacks.frames[frames[end]];
+      const std::vector<formats::SourceLine>& lines = sources.of(frames[end]);
+      for (const formats::SourceLine& line : lines) {
         const bool own =
             !found && finding.key_frames.contains(end) && line.function == finding.application_frame;
         found |= own;
@@ -67,7 +64,7 @@ std::string finding_article(const Finding& finding, const std::string& stack) {
       finding.kind == Kind::MappingCount
           ? ""
           : fmt::format("<b>{}{}</b>", finding.estimated ? "~" : "", human_change(finding.bytes));
-  const std::string holder = report::holder_name(finding);
+  const std::string holder = formats::holder_name(finding);
   return fmt::format(
       "<article class=\"finding kind-{}\"><h3>{} {}{}</h3>\n"
       "<div class=\"columns\"><div><p>{}</p>\n{}</div>\n{}</div></article>\n",
@@ -108,7 +105,7 @@ class LedgerRows {
     if (row.overhead_bytes > 0)
       return fmt::format(" <small>{} is overhead</small>", human_size(row.overhead_bytes));
     if (row.count == 0) return "";
-    return fmt::format(" <small>{} {}{}</small>", report::with_commas(row.count),
+    return fmt::format(" <small>{} {}{}</small>", formats::with_commas(row.count),
                        row.kind == Kind::ThreadStacks ? "thread" : "arena", row.count == 1 ? "" : "s");
   }
 
@@ -129,13 +126,13 @@ class LedgerRows {
 
 template <typename Holder, size_t kCount>
 std::string figures_table(std::string_view caption, const Holder& holder,
-                          const std::array<snapshot::Figure<Holder>, kCount>& figures) {
+                          const std::array<Figure<Holder>, kCount>& figures) {
   std::string rows;
   for (const auto& [key, name, member] : figures) {
     const int64_t value = (holder.*member).value_or(0);
     if (value == 0) continue;
     append(rows, "<tr><th scope=\"row\">{}</th><td class=\"figure\">{}</td></tr>\n", name,
-           key.ends_with("_bytes") ? human_size(value) : report::with_commas(value));
+           key.ends_with("_bytes") ? human_size(value) : formats::with_commas(value));
   }
   return rows.empty() ? "" : fmt::format("<table><caption>{}</caption>{}</table>", caption, rows);
 }
@@ -147,16 +144,15 @@ std::string title(const Story& story) {
 }
 
 std::string overview_section(const Story& story) {
-  const snapshot::Snapshot& now = story.now;
+  const Snapshot& now = story.now;
   std::string tiles;
   const auto tile = [&](std::string_view name, const std::string& figure) {
     append(tiles, "<div><dt>{}</dt><dd>{}</dd></div>\n", name, figure);
   };
-  const snapshot::Moment& last = story.history->moments().back();
+  const Moment& last = story.history->moments().back();
   const int64_t rss = now.ledger ? now.ledger->rss_bytes : rss_at(last).value_or(0);
   int64_t peak = rss;
-  for (const snapshot::Moment& moment : story.history->moments())
-    peak = std::max(peak, rss_at(moment).value_or(0));
+  for (const Moment& moment : story.history->moments()) peak = std::max(peak, rss_at(moment).value_or(0));
   if (rss > 0) tile("Resident (RSS)", human_size(rss));
   tile("Since " + escaped(story.diagnosis.since),
        human_change(story.diagnosis.rss_after_bytes - story.diagnosis.rss_before_bytes));
@@ -170,16 +166,16 @@ std::string overview_section(const Story& story) {
   return fmt::format(
       "<h1>{}</h1>\n<p class=\"note\">Process {} at {}, after {} of tracking</p>\n<dl "
       "class=\"tiles\">{}</dl>",
-      title(story), now.process.pid, report::utc_text(now.process.started_unix_ms + now.time_ms),
-      report::human_duration(now.time_ms), tiles);
+      title(story), now.process.pid, formats::utc_text(now.process.started_unix_ms + now.time_ms),
+      formats::human_duration(now.time_ms), tiles);
 }
 
-std::string diagnosis_section(const Story& story, report::FrameSources& sources) {
+std::string diagnosis_section(const Story& story, formats::FrameSources& sources) {
   std::string text = fmt::format("<p class=\"headline\">{}</p>\n", escaped(story.diagnosis.headline));
   for (const Finding& finding : story.diagnosis.findings) {
     text += finding_article(finding, stack_of(finding, *story.now.stacks, sources));
   }
-  if (const std::optional<snapshot::Burst>& burst = story.diagnosis.burst) {
+  if (const std::optional<analysis::Burst>& burst = story.diagnosis.burst) {
     append(text, "<p class=\"note\">{}</p>\n", prose(burst->summary));
     for (const Finding& finding : burst->findings)
       text += finding_article(finding, stack_of(finding, *story.now.stacks, sources));
@@ -193,10 +189,10 @@ std::string ledger_section(const Story& story) {
   if (!story.now.ledger)
     return "<p class=\"note\">The recording ends before resident memory was first measured.</p>";
   const Ledger& ledger = *story.now.ledger;
-  std::string beside = figures_table("Process", ledger, snapshot::kLedgerFigures);
+  std::string beside = figures_table("Process", ledger, kLedgerFigures);
   if (ledger.container) {
     beside += figures_table(ledger.container->limit_bytes ? "Container" : "Container (no limit)",
-                            *ledger.container, snapshot::kContainerFigures);
+                            *ledger.container, kContainerFigures);
   }
   return fmt::format(
       "<div class=\"ledger\"><div class=\"kinds\">{}</div><div class=\"beside\">{}</div></div>",
@@ -204,7 +200,7 @@ std::string ledger_section(const Story& story) {
 }
 
 std::string footer(const Story& story) {
-  const snapshot::Process& process = story.now.process;
+  const Process& process = story.now.process;
   std::string text;
   if (process.has_stacks && process.sample_interval > 0) {
     append(text,

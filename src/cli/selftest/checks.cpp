@@ -23,12 +23,13 @@
 #include "platform/control_socket.h"
 #include "platform/foreign_process.h"
 #include "platform/interpose.h"
-#include "platform/malloc_heaps.h"
+#include "platform/libc.h"
 #include "platform/memory_map.h"
 #include "platform/modules.h"
 #include "platform/process.h"
 #include "platform/stack.h"
 #include "platform/threads.h"
+#include "src/allocators/drivers.h"
 
 namespace nmtx::cli::selftest {
 namespace {
@@ -183,21 +184,21 @@ Result check_heap_pages(Library) {
 }
 
 Result check_allocator(Library) {
-  const platform::CheckedLayout checked = platform::malloc_layout();
-  if (checked.layout) return works("its heaps can be read");
+  const allocators::OpenedHeaps checked = allocators::libc_allocator().open_heaps();
+  if (checked.reader) return works("its heaps can be read");
   if (!checked.fault.empty()) return unknown(std::string(checked.fault));
-  const std::optional<platform::AllocatorTotals> before = platform::allocator_totals();
+  const std::optional<platform::AllocatorTotals> before = platform::libc_malloc_totals();
   if (!before) return unknown("it gives no figures");
   std::string block(kBlockSize, 'x');
   keep(block.data());
-  const int64_t grown = platform::allocator_totals().value_or(*before).in_use_bytes - before->in_use_bytes;
+  const int64_t grown = platform::libc_malloc_totals().value_or(*before).in_use_bytes - before->in_use_bytes;
   require(grown >= static_cast<int64_t>(kBlockSize),
           fmt::format("it counts {} bytes for a block of {}", grown, kBlockSize));
   return works("it gives totals");
 }
 
 Result check_trim(Library) {
-  const std::string call = platform::trim_allocator();
+  const std::string call(allocators::trim_all());
   return call.empty() ? unknown("the allocator offers no way") : works("by " + call);
 }
 
@@ -216,7 +217,8 @@ Result check_interception(Library) {
   const platform::Hook redirect{"malloc", bound, reinterpret_cast<void*>(hook)};
   const std::vector<std::string> failures = platform::install_hooks({&redirect, 1});
   require(failures.empty(), ascii::join(failures, " "));
-  if (!platform::replacement_allocator().empty()) return unknown("a preloaded allocator serves operator new");
+  if (allocators::preloaded_allocator() != nullptr)
+    return unknown("a preloaded allocator serves operator new");
   keep(::operator new(kBlockSize));
   if (seen != kBlockSize) keep(strdup(std::string(kBlockSize - 1, 'x').c_str()));
   require(seen == kBlockSize, "neither operator new's nor strdup's call of malloc was seen");
@@ -283,16 +285,16 @@ class StartedTracker {
 // On AIX, HotSpot may take the Java heap this way.
 Result check_shared_memory(Library library) {
   constexpr size_t kSize = size_t{19} << 16;
-  const std::string booked = fmt::format(R"("mapped_bytes":{})", kSize);
+  const std::string counted = fmt::format(R"("mapped_bytes":{})", kSize);
   const StartedTracker tracker(library);
   const int segment = shmget(IPC_PRIVATE, kSize, IPC_CREAT | S_IRUSR | S_IWUSR);
   if (segment < 0) return unknown("the system gives no segment");
   void* const start = shmat(segment, nullptr, 0);
   shmctl(segment, IPC_RMID, nullptr);
   if (start == MAP_FAILED) return unknown("the system does not attach a segment");
-  require(tracker.reports("summary format=json", booked), "an attached segment was not counted");
+  require(tracker.reports("summary format=json", counted), "an attached segment was not counted");
   shmdt(start);
-  require(!tracker.reports("summary format=json", booked), "a detached segment is still counted");
+  require(!tracker.reports("summary format=json", counted), "a detached segment is still counted");
   return works("a segment is counted while it is attached");
 }
 

@@ -8,9 +8,9 @@
 #include "src/cli/installation.h"
 #include "src/cli/output.h"
 #include "src/cli/selftest/checks.h"
-#include "src/control/commands/common_options.h"
-#include "src/report/json_writer.h"
-#include "src/report/text.h"
+#include "src/commands/common_options.h"
+#include "src/formats/json_writer.h"
+#include "src/formats/text.h"
 
 namespace nmtx::cli {
 namespace {
@@ -31,27 +31,27 @@ std::string library_if_present() {
   }
 }
 
-control::Reply run_selftest(const Call& call) {
+commands::Reply run_selftest(const Call& call) {
   const std::string library = library_if_present();
   int failures = 0;
-  control::Reply reply{.text = report::printable(describe_system()) + "\n\n"};
-  report::JsonWriter json = report::begin_report();
+  commands::Reply reply{.text = formats::printable(describe_system()) + "\n\n"};
+  formats::JsonWriter json = formats::begin_report();
   json.field("system", describe_system()).key("checks").begin_array();
   for (const selftest::Check& check : selftest::all_checks()) {
     const auto [outcome, detail] = run_apart(check, library);
     if (outcome == selftest::Outcome::Failed) failures++;
     reply.text +=
-        fmt::format("{:<16} {:<8} {}\n", check.name, outcome_name(outcome), report::printable(detail));
+        fmt::format("{:<16} {:<8} {}\n", check.name, outcome_name(outcome), formats::printable(detail));
     json.begin_object()
         .field("name", check.name)
         .field("outcome", outcome_name(outcome))
         .field("detail", detail)
         .end();
   }
-  if (control::format_of(call.request) == report::Format::Json) reply.text = json.finish();
+  if (commands::format_of(call.request) == formats::Format::Json) reply.text = json.finish();
   if (failures == 0) return reply;
   print_report(reply.text, std::nullopt);
-  return {control::Status::Failed, fmt::format("{} of the checks failed", failures)};
+  return {commands::Status::Failed, fmt::format("{} of the checks failed", failures)};
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ LocalCommand selftest_command() {
            .help =
                "Exercises each service of the OS that nmtx uses, and prints what works. Run it first on a "
                "new platform, and include it in a bug report. It exits with 1 if a check fails.",
-           .options = {control::format_option()}},
+           .options = {commands::format_option()}},
       .run = run_selftest};
 }
 

@@ -8,8 +8,8 @@
 
 #include "platform/ascii.h"
 #include "src/cli/serve/address.h"
-#include "src/control/flags.h"
-#include "src/control/values.h"
+#include "src/commands/flags.h"
+#include "src/commands/values.h"
 
 namespace nmtx::cli::serve {
 namespace {
@@ -20,8 +20,8 @@ constexpr std::string_view kWhoMayRead =
 uid_t user_named(const std::string& word) {
   if (const std::optional<uid_t> number = ascii::to_integer<uid_t>(word)) return *number;
   if (const passwd* entry = getpwnam(word.c_str())) return entry->pw_uid;
-  throw control::UsageError(
-      fmt::format("{} in allow= is no user; give names or uids, or allow=everyone", control::cited(word)));
+  throw commands::UsageError(
+      fmt::format("{} in allow= is no user; give names or uids, or allow=everyone", commands::cited(word)));
 }
 
 std::string machine_name() {
@@ -36,7 +36,7 @@ Access::Access(std::string listen_host, const std::optional<std::string>& allowe
     : listen_host_(std::move(listen_host)), users_{0, geteuid()} {
   if (!allowed) return;
   const std::vector<std::string_view> words = ascii::split(*allowed, ", \t\r\n");
-  if (words.empty()) throw control::UsageError("allow= names no user");
+  if (words.empty()) throw commands::UsageError("allow= names no user");
   for (const std::string_view word : words) {
     if (ascii::lower(word) == "everyone") {
       everyone_ = true;

@@ -2,21 +2,19 @@
 
 #include <algorithm>
 
-#include "src/report/text.h"
-#include "src/snapshot/grouping.h"
+#include "src/analysis/grouping.h"
+#include "src/formats/text.h"
 
 namespace nmtx::cli::serve {
 namespace {
 
-using report::append;
-using snapshot::Account;
-using snapshot::Usage;
+using formats::append;
 
 constexpr size_t kLongestName = 120;
 constexpr std::string_view kOther = "(other)";
 
 std::string label_value(std::string_view name) {
-  std::string text = report::printable(name);
+  std::string text = formats::printable(name);
   size_t end = std::min(text.size(), kLongestName);
   while ((text[end] & 0xc0) == 0x80) end--;  // to the start of a character
   std::string value;
@@ -59,16 +57,17 @@ class ProcessMetrics {
         labels_(fmt::format(R"(pid="{}",process="{}")", reading.process.pid,
                             label_value(reading.process.name))) {}
 
-  void write(control::Target* target) {
+  void write(commands::Target* target) {
     families_.add("up", "Whether the process answered this scrape.", labels_, target != nullptr ? 1 : 0);
     if (target == nullptr) return;
-    const std::shared_ptr<const snapshot::History> history = target->history();
-    const snapshot::Snapshot& books = history->latest();
-    const snapshot::Moment& now = history->moments().back();
-    if (names_.started_unix_ms != books.process.started_unix_ms) names_ = {books.process.started_unix_ms};
+    const std::shared_ptr<const History> history = target->history();
+    const Snapshot& snapshot = history->latest();
+    const Moment& now = history->moments().back();
+    if (names_.started_unix_ms != snapshot.process.started_unix_ms)
+      names_ = {snapshot.process.started_unix_ms};
 
-    write_totals(books, now.gauges);
-    write_accounts(books);
+    write_totals(snapshot, now.gauges);
+    write_accounts(snapshot);
     if (now.ledger) write_ledger(*now.ledger, now.time_ms - now.ledger_time_ms);
     add("degraded_features", "Features that the tracker has switched off; see `nmtx PID statistics`.",
         std::ssize(target->statistics().degraded));
@@ -92,21 +91,22 @@ class ProcessMetrics {
     return known.contains(value) ? value : std::string(kOther);
   }
 
-  std::map<std::string, Usage> usage_by(std::string_view label, const snapshot::Snapshot& books,
+  std::map<std::string, Usage> usage_by(std::string_view label, const Snapshot& snapshot,
                                         std::string_view Account::*key) {
     std::map<std::string, Usage> sums;
-    for (const snapshot::Group& group : group_by(books, key)) {
-      sums[value_for(label, group.name, committed_bytes(group.usage))] += group.usage;
+    for (const analysis::Group& group : analysis::group_by(snapshot, key)) {
+      sums[value_for(label, group.name, analysis::committed_bytes(group.usage))] += group.usage;
     }
     return sums;
   }
 
-  void write_totals(const snapshot::Snapshot& books, const snapshot::Gauges& gauges) {
-    const Usage total = books.total();
-    add("start_time_seconds", "When tracking started, in Unix time.", books.process.started_unix_ms / 1000);
+  void write_totals(const Snapshot& snapshot, const Gauges& gauges) {
+    const Usage total = snapshot.total();
+    add("start_time_seconds", "When tracking started, in Unix time.",
+        snapshot.process.started_unix_ms / 1000);
     add("rss_bytes", "The resident size, as the OS gives it.", gauges.rss_bytes);
     add("malloc_peak_bytes", "The most requested bytes that were ever live at once.",
-        books.peak_malloc_bytes);
+        snapshot.peak_malloc_bytes);
     add("malloc_allocated_bytes_total", "Bytes requested from malloc, freed or not.", total.allocated_bytes);
     add("malloc_allocations_total", "Blocks taken from malloc, freed or not.", total.allocated_blocks);
     add("container_limit_bytes",
@@ -117,8 +117,8 @@ class ProcessMetrics {
         gauges.container_used_bytes);
   }
 
-  void write_accounts(const snapshot::Snapshot& books) {
-    for (const auto& [owner, usage] : usage_by("owner", books, &Account::owner)) {
+  void write_accounts(const Snapshot& snapshot) {
+    for (const auto& [owner, usage] : usage_by("owner", snapshot, &Account::owner)) {
       add("malloc_bytes", "Requested bytes in live blocks, by the library that asked.", "owner", owner,
           usage.malloc_bytes);
       add("malloc_blocks", "Live blocks, by the library that asked.", "owner", owner, usage.malloc_blocks);
@@ -128,28 +128,27 @@ class ProcessMetrics {
           usage.committed_bytes);
       add("threads", "Live threads, by the library that started them.", "owner", owner, usage.threads);
     }
-    for (const auto& [category, usage] : usage_by("category", books, &Account::category)) {
+    for (const auto& [category, usage] : usage_by("category", snapshot, &Account::category)) {
       add("category_committed_bytes", "Malloc, accessible mappings and stacks, by NMT category.", "category",
-          category, committed_bytes(usage));
+          category, analysis::committed_bytes(usage));
     }
-    for (const auto& [scope, usage] : usage_by("scope", books, &Account::scope)) {
+    for (const auto& [scope, usage] : usage_by("scope", snapshot, &Account::scope)) {
       add("scope_committed_bytes", "Malloc, accessible mappings and stacks, by the program's scope.", "scope",
-          scope, committed_bytes(usage));
+          scope, analysis::committed_bytes(usage));
     }
     std::map<std::string, int64_t> pools;
-    for (const snapshot::Pool& pool : books.pools)
-      pools[value_for("pool", pool.name, pool.bytes)] += pool.bytes;
+    for (const Pool& pool : snapshot.pools) pools[value_for("pool", pool.name, pool.bytes)] += pool.bytes;
     for (const auto& [pool, bytes] : pools) {
       add("pool_bytes", "Memory that the program reports of its own pools; it lies inside the other figures.",
           "pool", pool, bytes);
     }
   }
 
-  void write_ledger(const snapshot::Ledger& ledger, int64_t age_ms) {
+  void write_ledger(const Ledger& ledger, int64_t age_ms) {
     families_.add("ledger_age_seconds", "How long ago the resident bytes and the mappings were measured.",
                   labels_, static_cast<double>(std::max<int64_t>(age_ms, 0)) / 1000);
-    for (size_t index = 0; index < snapshot::kRowKinds; index++) {
-      const auto kind = static_cast<snapshot::Kind>(index);
+    for (size_t index = 0; index < kRowKinds; index++) {
+      const auto kind = static_cast<Kind>(index);
       add("resident_bytes", "Resident bytes by kind, as last measured.", "kind", kind_name(kind),
           ledger.bytes_of(kind));
     }

@@ -1,4 +1,4 @@
-// The books of many processes in Prometheus's text format.
+// The figures of many processes in Prometheus's text format.
 #pragma once
 
 #include <cstddef>

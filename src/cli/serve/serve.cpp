@@ -10,15 +10,15 @@
 #include "src/cli/serve/access.h"
 #include "src/cli/serve/address.h"
 #include "src/cli/serve/site.h"
-#include "src/control/flags.h"
-#include "src/control/values.h"
-#include "src/report/text.h"
+#include "src/commands/flags.h"
+#include "src/commands/values.h"
+#include "src/formats/text.h"
 
 namespace nmtx::cli::serve {
 namespace {
 
-using control::cited;
-using control::UsageError;
+using commands::cited;
+using commands::UsageError;
 
 constexpr const char* kLoopback = "127.0.0.1";
 constexpr int kDefaultPort = 9747;
@@ -43,7 +43,7 @@ std::pair<std::string, int> host_and_port(const std::string& listen) {
   return {host, *port};
 }
 
-std::set<int64_t> pids_of(const control::Request& request) {
+std::set<int64_t> pids_of(const commands::Request& request) {
   const std::optional<std::string> list = request.text("pids");
   std::set<int64_t> pids;
   if (!list) return pids;
@@ -68,7 +68,7 @@ Visitor visitor_of(const httplib::Request& request) {
 Page answer(Site& site, const Access& access, const httplib::Request& request) {
   if (request.method != "GET" && request.method != "HEAD") return {405, "This server is read-only.\n"};
   if (const auto refusal = access.refusal(visitor_of(request), Site::is_metrics(request.path)))
-    return {403, report::wrap(*refusal)};
+    return {403, formats::wrap(*refusal)};
   if (request.has_param("seconds"))
     return {400, "There are no delta profiles; take two, and use pprof -diff_base.\n"};
   try {
@@ -92,8 +92,8 @@ void respond(Page page, httplib::Response& response) {
       });
 }
 
-control::Command about() {
-  using control::ValueType;
+commands::Command about() {
+  using commands::ValueType;
   return {
       .name = "serve",
       .summary = "metrics, profiles and reports over HTTP",
@@ -114,8 +114,8 @@ control::Command about() {
           {"timeout", ValueType::Duration, {}, "how long a scrape waits for a process (default: 3s)"}}};
 }
 
-control::Reply run(const Call& call) {
-  const control::Request& request = call.request;
+commands::Reply run(const Call& call) {
+  const commands::Request& request = call.request;
   if (request.text("file")) throw UsageError("serve does not take file=");
   const int64_t timeout_ms = request.duration_ms("timeout").value_or(kDefaultTimeoutMs);
   if (timeout_ms == 0) throw UsageError("timeout= must be more than 0");

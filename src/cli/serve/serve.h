@@ -1,7 +1,7 @@
 // `nmtx serve`: metrics, profiles and reports of tracked processes over HTTP.
 #pragma once
 
-#include "src/cli/commands.h"
+#include "src/cli/local_command.h"
 
 namespace nmtx::cli::serve {
 

@@ -34,11 +34,11 @@ std::string index_row(const Reading& reading) {
   const std::string start =
       fmt::format("<tr><td>{}<td>{}", reading.process.pid, html::escaped(reading.process.name));
   if (!reading.target) return fmt::format("{}<td colspan=\"3\">{}\n", start, html::escaped(reading.failure));
-  const snapshot::Moment last = reading.target->history()->moments().back();
+  const Moment last = reading.target->history()->moments().back();
   return fmt::format(
       "{0}<td>{1}<td>{2}<td><a href=\"{3}/report\">Report</a> · <a href=\"{3}/{4}\">pprof</a>\n", start,
-      last.gauges.rss_bytes ? report::human_size(*last.gauges.rss_bytes) : "",
-      report::human_size(last.malloc_bytes), reading.process.pid, kProfilePath);
+      last.gauges.rss_bytes ? formats::human_size(*last.gauges.rss_bytes) : "",
+      formats::human_size(last.malloc_bytes), reading.process.pid, kProfilePath);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "src/cli/processes.h"
-#include "src/control/command.h"
+#include "src/commands/command.h"
 
 namespace nmtx::cli::serve {
 
@@ -17,7 +17,7 @@ std::vector<ListedProcess> tracked_processes(const std::set<int64_t>& pids);
 
 struct Reading {
   ListedProcess process;
-  std::shared_ptr<control::Target> target;  // its counters and last ledger; null if it did not answer
+  std::shared_ptr<commands::Target> target;  // its counters and last ledger; null if it did not answer
   std::string failure;
 };
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "platform/ascii.h"
-#include "src/snapshot/grouping.h"
+#include "src/analysis/grouping.h"
 
 namespace nmtx::cli::top {
 namespace {
@@ -13,41 +13,41 @@ constexpr int64_t kStepsOfARate = 10;
 
 }  // namespace
 
-Activity::Activity(control::Target& target, int64_t step_ms) : step_ms_(step_ms) {
-  const std::shared_ptr<const snapshot::History> history = target.history();
-  history->replay([&](const snapshot::Moment&, const snapshot::Snapshot& books) { remember(books); });
-  add(target.latest(control::Needs::SitesAndLedger), history->moments().back().gauges);
+Activity::Activity(commands::Target& target, int64_t step_ms) : step_ms_(step_ms) {
+  const std::shared_ptr<const History> history = target.history();
+  history->replay([&](const Moment&, const Snapshot& snapshot) { remember(snapshot); });
+  add(target.latest(commands::Needs::SitesAndLedger), history->moments().back().gauges);
   refer_to(target);
 }
 
-void Activity::add(const snapshot::Snapshot& books, const snapshot::Gauges& gauges) {
-  now_ = books;
+void Activity::add(const Snapshot& snapshot, const Gauges& gauges) {
+  now_ = snapshot;
   gauges_ = gauges;
-  remember(books);
+  remember(snapshot);
 }
 
-void Activity::refer_to(control::Target& target) {
+void Activity::refer_to(commands::Target& target) {
   reference_ = target.baseline() ? target.baseline() : target.origin();
   reference_name_ = target.baseline() ? "the baseline" : now_.process.attached ? "the attach" : "start-up";
 }
 
-Activity::Sample Activity::sample_of(const snapshot::Snapshot& books) {
-  Sample sample{.time_ms = books.time_ms};
-  for (const snapshot::Group& owner : group_by(books, &snapshot::Account::owner)) {
-    sample.owners[owner.name] = committed_bytes(owner.usage);
+Activity::Sample Activity::sample_of(const Snapshot& snapshot) {
+  Sample sample{.time_ms = snapshot.time_ms};
+  for (const analysis::Group& owner : analysis::group_by(snapshot, &Account::owner)) {
+    sample.owners[owner.name] = analysis::committed_bytes(owner.usage);
   }
-  if (books.ledger) {
-    for (const snapshot::Row& row : books.ledger->rows) sample.kinds[kind_title(row.kind)] += row.bytes;
+  if (snapshot.ledger) {
+    for (const Row& row : snapshot.ledger->rows) sample.kinds[kind_title(row.kind)] += row.bytes;
   }
   return sample;
 }
 
-void Activity::remember(const snapshot::Snapshot& books) {
-  samples_.push_back(sample_of(books));
-  const int64_t oldest_ms = books.time_ms - step_ms_ * static_cast<int64_t>(kSteps);
+void Activity::remember(const Snapshot& snapshot) {
+  samples_.push_back(sample_of(snapshot));
+  const int64_t oldest_ms = snapshot.time_ms - step_ms_ * static_cast<int64_t>(kSteps);
   // Before the first ledger, every kind would seem to leap from nothing.
   const auto is_needless = [&] {
-    return samples_[1].time_ms <= oldest_ms || (samples_[0].kinds.empty() && books.ledger);
+    return samples_[1].time_ms <= oldest_ms || (samples_[0].kinds.empty() && snapshot.ledger);
   };
   while (samples_.size() > 1 && is_needless()) samples_.pop_front();
 }

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "src/control/command.h"
+#include "src/commands/command.h"
 
 namespace nmtx::cli::top {
 
@@ -29,19 +29,19 @@ class Activity {
   static constexpr size_t kSteps = 60;
 
   // Starts from the target's history.
-  Activity(control::Target& target, int64_t step_ms);
+  Activity(commands::Target& target, int64_t step_ms);
 
-  void add(const snapshot::Snapshot& books, const snapshot::Gauges& gauges);
+  void add(const Snapshot& snapshot, const Gauges& gauges);
 
   // Makes the target's baseline, or else its origin, the reference.
-  void refer_to(control::Target& target);
+  void refer_to(commands::Target& target);
 
   // Those that are not empty, or were not lately.
   std::vector<Entry> entries(Table table, Order order) const;
 
-  const snapshot::Snapshot& now() const { return now_; }
-  const snapshot::Gauges& gauges() const { return gauges_; }
-  const snapshot::Snapshot& reference() const { return *reference_; }
+  const Snapshot& now() const { return now_; }
+  const Gauges& gauges() const { return gauges_; }
+  const Snapshot& reference() const { return *reference_; }
   std::string_view reference_name() const { return reference_name_; }
 
  private:
@@ -54,15 +54,15 @@ class Activity {
     const Sizes& of(Table table) const { return table == Table::Kinds ? kinds : owners; }
   };
 
-  static Sample sample_of(const snapshot::Snapshot& books);
-  void remember(const snapshot::Snapshot& books);
+  static Sample sample_of(const Snapshot& snapshot);
+  void remember(const Snapshot& snapshot);
   const Sample& sample_at(int64_t time_ms) const;
 
   int64_t step_ms_;
   std::deque<Sample> samples_;
-  snapshot::Snapshot now_;
-  snapshot::Gauges gauges_;
-  std::shared_ptr<const snapshot::Snapshot> reference_;
+  Snapshot now_;
+  Gauges gauges_;
+  std::shared_ptr<const Snapshot> reference_;
   std::string_view reference_name_;
 };
 

@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "src/report/text.h"
+#include "src/formats/text.h"
 
 namespace nmtx::cli::top {
 namespace {
@@ -58,7 +58,7 @@ bool Charset::has(std::string_view text) const {
 
 std::string Charset::fit(std::string_view name, size_t columns) const {
   std::string whole;
-  for (const UChar32 character : characters_of(report::printable(name))) {
+  for (const UChar32 character : characters_of(formats::printable(name))) {
     const std::string text = utf8_of(character);
     whole += character < 0x80 || has(text) ? text
              : character <= 0xffff         ? fmt::format("\\u{:04x}", character)

@@ -5,16 +5,17 @@
 #include <cmath>
 #include <span>
 
+#include "src/analysis/grouping.h"
+#include "src/analysis/lookalikes.h"
 #include "src/cli/fetch.h"
-#include "src/report/text.h"
-#include "src/snapshot/grouping.h"
-#include "src/snapshot/lookalikes.h"
+#include "src/formats/text.h"
+#include "src/model/alignment.h"
 
 namespace nmtx::cli::top {
 namespace {
 
-using report::human_change;
-using report::human_size;
+using formats::human_change;
+using formats::human_size;
 
 constexpr size_t kFigureColumns = 13;
 constexpr size_t kLeastNameColumns = 12;
@@ -65,23 +66,23 @@ class Layout {
   }
 
   void write_header() {
-    const snapshot::Snapshot& now = activity_.now();
-    const snapshot::Gauges& gauges = activity_.gauges();
+    const Snapshot& now = activity_.now();
+    const Gauges& gauges = activity_.gauges();
     write_line(fmt::format("nmtx top: {}, pid {}, tracked for {}", name_of(now.process), now.process.pid,
-                           report::human_duration(now.time_ms)),
+                           formats::human_duration(now.time_ms)),
                Style::Strong);
     std::string totals = gauges.rss_bytes ? fmt::format("RSS {}   ", human_size(*gauges.rss_bytes)) : "";
-    report::append(totals, "malloc {}, peak {}", human_size(now.total().malloc_bytes),
-                   human_size(now.peak_malloc_bytes));
+    formats::append(totals, "malloc {}, peak {}", human_size(now.total().malloc_bytes),
+                    human_size(now.peak_malloc_bytes));
     if (gauges.container_limit_bytes) {
-      report::append(totals, "   container {} of {}",
-                     gauges.container_used_bytes ? human_size(*gauges.container_used_bytes) : "unknown",
-                     human_size(*gauges.container_limit_bytes));
+      formats::append(totals, "   container {} of {}",
+                      gauges.container_used_bytes ? human_size(*gauges.container_used_bytes) : "unknown",
+                      human_size(*gauges.container_limit_bytes));
     }
     write_line(totals);
-    write_line(fmt::format(
-                   "Changes are since {}, {} ago", activity_.reference_name(),
-                   report::human_duration(std::max<int64_t>(0, now.time_ms - activity_.reference().time_ms))),
+    write_line(fmt::format("Changes are since {}, {} ago", activity_.reference_name(),
+                           formats::human_duration(
+                               std::max<int64_t>(0, now.time_ms - activity_.reference().time_ms))),
                Style::Faint);
   }
 
@@ -147,25 +148,28 @@ class Layout {
   }
 
   struct Stack {
-    snapshot::Site site;
+    Site site;
     int64_t change = 0;
   };
 
   std::vector<Stack> stacks_of_owner() const {
-    const snapshot::Snapshot& now = activity_.now();
-    snapshot::Lookalikes lookalikes(*now.stacks);
-    const auto sites_in = [&](snapshot::Snapshot books) {
-      std::erase_if(books.sites, [&](const snapshot::Site& site) {
-        const snapshot::Account* account = now.account(site.account);
-        return account == nullptr || account->owner != view_.owner || site.stack >= now.stacks->nodes.size();
+    const Snapshot& now = activity_.now();
+    Stacks table = *now.stacks;
+    Snapshot reference = activity_.reference();
+    move_stacks(reference.sites, *reference.stacks, table);
+    analysis::Lookalikes lookalikes(table);
+    const auto sites_in = [&](Snapshot snapshot) {
+      std::erase_if(snapshot.sites, [&](const Site& site) {
+        const Account* account = now.account(site.account);
+        return account == nullptr || account->owner != view_.owner;
       });
-      return merged_sites(lookalikes.folded(std::move(books)));
+      return analysis::merged_sites(lookalikes.folded(std::move(snapshot)));
     };
-    std::map<std::tuple<snapshot::StackId, snapshot::AccountId, snapshot::SiteKind>, int64_t> before;
-    for (const snapshot::Site& site : sites_in(activity_.reference()))
+    std::map<std::tuple<StackId, AccountId, SiteKind>, int64_t> before;
+    for (const Site& site : sites_in(std::move(reference)))
       before[{site.stack, site.account, site.kind}] = site.bytes;
     std::vector<Stack> stacks;
-    for (const snapshot::Site& site : sites_in(now)) {
+    for (const Site& site : sites_in(now)) {
       if (site.bytes > 0)
         stacks.push_back({site, site.bytes - before[{site.stack, site.account, site.kind}]});
     }
@@ -176,27 +180,27 @@ class Layout {
   bool by_change() const { return view_.order == Order::Rate || view_.order == Order::Change; }
 
   void write_stacks(size_t room) {
-    const snapshot::Snapshot& now = activity_.now();
+    const Snapshot& now = activity_.now();
     const std::vector<Stack> stacks = stacks_of_owner();
     lines_.emplace_back();
     write_line(fmt::format("Stacks of {}: {}{}, by {}", view_.owner.value_or(""),
                            stacks.size() > kMostStacks ? fmt::format("{} of ", kMostStacks) : "",
-                           report::with_commas(std::ssize(stacks)), by_change() ? "change" : "size"),
+                           formats::with_commas(std::ssize(stacks)), by_change() ? "change" : "size"),
                Style::Strong);
     if (!now.process.has_stacks) write_line("Stacks are taken only under -XX:NativeMemoryTracking=detail.");
 
     std::vector<std::pair<std::string, Style>> text;
     for (const auto& [site, change] : std::span(stacks).first(std::min(stacks.size(), kMostStacks))) {
       constexpr std::array kUnits = {"block", "mapping", "thread stack"};
-      const bool estimated = site.kind == snapshot::SiteKind::Malloc && now.process.sample_interval > 0;
+      const bool estimated = site.kind == SiteKind::Malloc && now.process.sample_interval > 0;
       text.emplace_back();
       text.emplace_back(
           fmt::format("{0}{1} in {0}{2} {3}{4}, change {0}{5}", estimated ? "~" : "", human_size(site.bytes),
-                      report::with_commas(site.blocks), kUnits.at(static_cast<size_t>(site.kind)),
+                      formats::with_commas(site.blocks), kUnits.at(static_cast<size_t>(site.kind)),
                       site.blocks == 1 ? "" : "s", human_change(change)),
           change > 0 ? Style::Rising : Style::Strong);
-      for (const snapshot::FrameId frame : now.stacks->frames_of(site.stack)) {
-        const bool is_java = now.stacks->frames[frame].kind == snapshot::FrameKind::Java;
+      for (const FrameId frame : now.stacks->frames_of(site.stack)) {
+        const bool is_java = now.stacks->frames[frame].kind == FrameKind::Java;
         text.emplace_back("  " + now.stacks->label(frame), is_java ? Style::Accent : Style::Plain);
       }
     }

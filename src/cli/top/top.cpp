@@ -16,13 +16,13 @@
 #include "platform/files.h"
 #include "src/cli/fetch.h"
 #include "src/cli/top/terminal.h"
-#include "src/control/flags.h"
-#include "src/control/protocol.h"
+#include "src/commands/flags.h"
+#include "src/service/protocol.h"
 
 namespace nmtx::cli::top {
 namespace {
 
-using control::protocol::now_ms;
+using service::protocol::now_ms;
 
 constexpr std::array<std::string_view, 4> kOrders = {"size", "rate", "change", "name"};  // as in Order
 constexpr int64_t kLeastIntervalMs = 100;
@@ -31,7 +31,7 @@ constexpr int64_t kPatienceMs = 10'000;
 constexpr size_t kPipeColumns = 100;
 
 struct Answer {
-  std::shared_ptr<control::Target> target;  // null on failure
+  std::shared_ptr<commands::Target> target;  // null on failure
   bool has_baseline = false;
   std::string failure;
   bool ended = false;
@@ -42,7 +42,7 @@ Answer ask_process(int64_t pid, bool with_sites, bool new_baseline) {
   const AskOptions options{.timeout_ms = kPatienceMs};
   try {
     if (!new_baseline) return {fetch(subject, with_sites ? "sites" : "counters", options)};
-    const control::Reply reply = subject.ask("baseline", options);
+    const commands::Reply reply = subject.ask("baseline", options);
     if (!has_report(reply)) throw std::runtime_error(reply.text);
     return {fetch(subject, "ledger", options), true};
   } catch (const std::runtime_error& failure) {
@@ -52,7 +52,7 @@ Answer ask_process(int64_t pid, bool with_sites, bool new_baseline) {
 
 class Top {
  public:
-  Top(const Subject& subject, control::Target& first, int64_t step_ms, Order order)
+  Top(const Subject& subject, commands::Target& first, int64_t step_ms, Order order)
       : pid_(subject.pid), step_ms_(step_ms), activity_(first, step_ms), view_{.order = order} {}
 
   void print_frames(int64_t count) {
@@ -83,15 +83,15 @@ class Top {
     view_.status = answer.failure;
     ended_ = answer.ended;
     if (answer.target) {
-      snapshot::Snapshot books = answer.target->history()->latest();
-      ended_ = books.process.started_unix_ms != activity_.now().process.started_unix_ms;
+      Snapshot snapshot = answer.target->history()->latest();
+      ended_ = snapshot.process.started_unix_ms != activity_.now().process.started_unix_ms;
       // The last stacks stay, to be shown until new ones come, or if none ever do.
-      if (books.sites.empty()) {
-        books.sites = activity_.now().sites;
-        books.stacks = activity_.now().stacks;
+      if (snapshot.sites.empty()) {
+        snapshot.sites = activity_.now().sites;
+        snapshot.stacks = activity_.now().stacks;
       }
-      if (!books.ledger) books.ledger = activity_.now().ledger;
-      if (!ended_) activity_.add(books, answer.target->history()->moments().back().gauges);
+      if (!snapshot.ledger) snapshot.ledger = activity_.now().ledger;
+      if (!ended_) activity_.add(snapshot, answer.target->history()->moments().back().gauges);
       if (!ended_ && answer.has_baseline) activity_.refer_to(*answer.target);
     }
     if (ended_)
@@ -159,8 +159,8 @@ class Top {
   bool ended_ = false;
 };
 
-control::Command about() {
-  using control::ValueType;
+commands::Command about() {
+  using commands::ValueType;
   return {
       .name = "top",
       .summary = "a live view of kinds and owners in the terminal",
@@ -177,21 +177,21 @@ control::Command about() {
                   {"count", ValueType::Count, {}, "print this many plain frames, and exit"}}};
 }
 
-control::Reply run(const Call& call) {
-  const control::Request& request = call.request;
+commands::Reply run(const Call& call) {
+  const commands::Request& request = call.request;
   const Subject& subject = call.subject;
   const std::optional<int64_t> count = request.count("count");
   const std::optional<int64_t> interval_ms = request.duration_ms("interval");
-  if (request.text("file")) throw control::UsageError("top does not take file=; redirect its output");
-  if (count == 0) throw control::UsageError("count= must be 1 or more");
+  if (request.text("file")) throw commands::UsageError("top does not take file=; redirect its output");
+  if (count == 0) throw commands::UsageError("count= must be 1 or more");
   if (interval_ms && (*interval_ms < kLeastIntervalMs || *interval_ms > kMostIntervalMs)) {
-    throw control::UsageError("interval= must be from 100ms to 1h");
+    throw commands::UsageError("interval= must be from 100ms to 1h");
   }
   const auto order =
       static_cast<Order>(std::ranges::find(kOrders, request.text("sort").value_or("size")) - kOrders.begin());
 
   std::setlocale(LC_CTYPE, "");
-  std::shared_ptr<control::Target> first = fetch(subject, "history");
+  std::shared_ptr<commands::Target> first = fetch(subject, "history");
   // The steps of a recording span all of it.
   const int64_t whole_ms = subject.recording ? first->history()->latest().time_ms : 0;
   Top top(subject, *first, interval_ms.value_or(std::max<int64_t>(1000, whole_ms / Activity::kSteps)), order);

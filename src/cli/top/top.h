@@ -1,7 +1,7 @@
 // `nmtx TARGET top`: a live view in the terminal.
 #pragma once
 
-#include "src/cli/commands.h"
+#include "src/cli/local_command.h"
 
 namespace nmtx::cli::top {
 

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "platform/aix/formats/load_info.h"
-#include "platform/aix/formats/procfs.h"
+#include "platform/os/aix/formats/load_info.h"
+#include "platform/os/aix/formats/procfs.h"
 #include "tests/platform/aix/records.h"
 
 namespace nmtx::aix {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "platform/powerpc/back_chain.h"
-#include "platform/powerpc/descriptor.h"
-#include "platform/powerpc/traceback.h"
+#include "platform/cpu/powerpc/back_chain.h"
+#include "platform/cpu/powerpc/descriptor.h"
+#include "platform/cpu/powerpc/traceback.h"
 #include "tests/platform/aix/records.h"
 
 namespace nmtx::powerpc {

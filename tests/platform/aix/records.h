@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "platform/powerpc/bytes.h"
+#include "platform/cpu/powerpc/bytes.h"
 
 namespace nmtx::testing {
 

@@ -6,9 +6,9 @@
 #include <memory>
 #include <thread>
 
+#include "platform/cpu/powerpc/traceback.h"
 #include "platform/interpose.h"
 #include "platform/modules.h"
-#include "platform/powerpc/traceback.h"
 #include "platform/stack.h"
 #include "tests/ports/aix_process/stand_in.h"
 

@@ -6,8 +6,8 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "platform/aix/system.h"
 #include "platform/files.h"
+#include "platform/os/aix/system.h"
 #include "tests/platform/aix/records.h"
 #include "tests/ports/aix_process/stand_in.h"
 

@@ -55,14 +55,14 @@ TEST_F(Services, WhatCannotBeReadIsUnknown) {
   EXPECT_TRUE(
       platform::for_each_mapping([](auto&) { return true; }).ends_with("/map: No such file or directory"));
   EXPECT_FALSE(platform::process_resident_bytes());
-  EXPECT_FALSE(platform::allocator_totals());
+  EXPECT_FALSE(platform::libc_malloc_totals());
   EXPECT_FALSE(platform::mapping_limit());
-  EXPECT_EQ(platform::trim_allocator(), "");
+  EXPECT_EQ(platform::trim_libc_malloc(), "");
 
   write_proc_file(getpid(), "psinfo", psinfo_file(1, 0, 2048, 0, 'R').data);
   stand_in().malloc_totals = {.in_use_bytes = 5, .free_bytes = 7};
   EXPECT_EQ(platform::process_resident_bytes(), 2 << 20);
-  EXPECT_EQ(platform::allocator_totals().value_or(platform::AllocatorTotals()).free_bytes, 7);
+  EXPECT_EQ(platform::libc_malloc_totals().value_or(platform::AllocatorTotals()).free_bytes, 7);
 }
 
 TEST_F(Services, TheProbeAsksMincoreAndAdmitsARefusal) {

@@ -9,9 +9,9 @@
 #include <cstring>
 #include <filesystem>
 
-#include "platform/aix/system.h"
 #include "platform/files.h"
 #include "platform/modules.h"
+#include "platform/os/aix/system.h"
 
 namespace nmtx::testing {
 

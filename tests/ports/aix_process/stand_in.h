@@ -1,5 +1,5 @@
 // Plays AIX's part in a big-endian Linux process: its loader, which runs real XCOFF code here because ELFv1
-// has the same calling convention, and the rest of platform/aix/system.h.
+// has the same calling convention, and the rest of platform/os/aix/system.h.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "platform/malloc_heaps.h"
+#include "platform/libc.h"
 
 namespace nmtx::testing {
 

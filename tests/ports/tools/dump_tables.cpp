@@ -6,7 +6,7 @@
 #include <iterator>
 #include <string>
 
-#include "platform/powerpc/traceback.h"
+#include "platform/cpu/powerpc/traceback.h"
 
 namespace {
 

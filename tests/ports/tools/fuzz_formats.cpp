@@ -8,13 +8,13 @@
 #include <iterator>
 #include <random>
 
-#include "platform/aix/formats/archive.h"
-#include "platform/aix/formats/load_info.h"
-#include "platform/aix/formats/procfs.h"
-#include "platform/aix/formats/xcoff.h"
-#include "platform/powerpc/back_chain.h"
-#include "platform/powerpc/descriptor.h"
-#include "platform/powerpc/traceback.h"
+#include "platform/binary/xcoff/formats/archive.h"
+#include "platform/binary/xcoff/formats/xcoff.h"
+#include "platform/cpu/powerpc/back_chain.h"
+#include "platform/cpu/powerpc/descriptor.h"
+#include "platform/cpu/powerpc/traceback.h"
+#include "platform/os/aix/formats/load_info.h"
+#include "platform/os/aix/formats/procfs.h"
 #include "tests/platform/aix/records.h"
 
 namespace {

@@ -3,7 +3,7 @@ package nmtx;
 /** The native methods of jni/natives.cpp. Their callers check every argument. */
 final class Bridge {
   /** Rises when a method below changes, so that a jar and a library that disagree refuse each other. */
-  static final int PROTOCOL = 1;
+  static final int PROTOCOL = 2;
 
   private Bridge() {}
 
@@ -36,10 +36,10 @@ final class Bridge {
 
   static native void setPool(long pool, long bytes);
 
-  /** Takes a stack at every allocation until the returned handle is ended. */
-  static native long beginSampling();
+  /** Takes a stack at every allocation until {@link #endSampling} has been called as often. */
+  static native void beginSampling();
 
-  static native void endSampling(long sampling);
+  static native void endSampling();
 
   /** Puts a name on the samples of the calling platform thread. */
   static native void labelThread(String name);

@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 
 /** The sites of a leak check at one moment. */
 final class Holdings {
-  private final Map<Integer, Site> sites = new HashMap<>();
+  private final Map<Long, Site> sites = new HashMap<>();
 
   Holdings(Site... sites) {
     Arrays.stream(sites).forEach(site -> this.sites.put(site.id, site));

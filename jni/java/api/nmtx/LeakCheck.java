@@ -38,7 +38,6 @@ public final class LeakCheck implements AutoCloseable {
   private final Thread thread = Thread.currentThread();
   private final String threadLabel = VirtualThreads.isVirtual(thread) ? null : thread.getName();
   private final Holdings leftByEarlierChecks;
-  private final long sampling;
   private final Scope scope;
 
   private long runs;
@@ -55,7 +54,7 @@ public final class LeakCheck implements AutoCloseable {
       Bridge.labelThread(threadLabel);
     }
     leftByEarlierChecks = liveSites();
-    sampling = Bridge.beginSampling();
+    Bridge.beginSampling();
     scope = new Scope(scopeName());
   }
 
@@ -80,7 +79,7 @@ public final class LeakCheck implements AutoCloseable {
    *
    * @return true if it must run again, and false if it is clean
    * @throws AssertionError with the leaking stack, if it leaks
-   * @throws IllegalStateException if the check has given its verdict or is closed, or tracking is off
+   * @throws IllegalStateException if the check has decided or is closed, or tracking is off
    */
   public boolean needsAnotherRun() {
     requireOwnThread();
@@ -112,7 +111,7 @@ public final class LeakCheck implements AutoCloseable {
     try {
       scope.close();
     } finally {
-      Bridge.endSampling(sampling);
+      Bridge.endSampling();
       synchronized (NUMBERS_IN_USE) {
         NUMBERS_IN_USE.clear(number);
       }

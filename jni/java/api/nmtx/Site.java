@@ -2,13 +2,13 @@ package nmtx;
 
 /** What one stack holds. The native side makes these. */
 final class Site {
-  final int id;
+  final long id;
   final String owner;
   final long bytes;
   final long blocks;
   final String[] frames;
 
-  Site(int id, String owner, long bytes, long blocks, String[] frames) {
+  Site(long id, String owner, long bytes, long blocks, String[] frames) {
     this.id = id;
     this.owner = owner;
     this.bytes = bytes;

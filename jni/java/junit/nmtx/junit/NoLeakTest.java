@@ -14,7 +14,7 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
  * Takes the place of {@code @Test} on a test that must also leave no native memory behind.
  *
  * <p>JUnit repeats the test, each time with a new instance and its {@code @BeforeEach} and {@code @AfterEach}
- * methods, until a {@link nmtx.LeakCheck} has its verdict. If the test leaks, its last run fails with the
+ * methods, until a {@link nmtx.LeakCheck} has its result. If the test leaks, its last run fails with the
  * leaking stack.
  */
 @Documented

@@ -1,0 +1,140 @@
+#include "jni/hotspot/hotspot_driver.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <future>
+#include <memory>
+#include <stdexcept>
+
+#include "jni/hotspot/diagnostic_command.h"
+#include "jni/hotspot/hotspot_frames.h"
+#include "jni/hotspot/nmt_summary.h"
+#include "jni/hotspot/older_threads.h"
+#include "jni/hotspot/vm_categories.h"
+#include "jni/hotspot/vm_memory.h"
+#include "jni/hotspot/vm_regions.h"
+#include "jni/jvmti/vm_symbols.h"
+#include "platform/loaded_library.h"
+#include "platform/threads.h"
+#include "src/model/categories.h"
+#include "src/service/process_observer.h"
+#include "src/tracker/process_tracker.h"
+
+namespace nmtx::jni {
+namespace {
+
+constexpr std::chrono::milliseconds kPatience{500};
+// A VM that is stuck in a pause must not collect one waiting thread for each request.
+constexpr int kMostQuestions = 4;
+
+bool has_own_nmt(VmMemory& memory) {
+  const auto* mode = reinterpret_cast<const char*>(memory.flag("NativeMemoryTracking"));
+  return mode != nullptr && std::string_view(mode) != "off";
+}
+
+std::string nmt_summary(JavaVM* vm) {
+  JNIEnv* env = nullptr;
+  JavaVMAttachArgs who{JNI_VERSION_1_6, const_cast<char*>("nmtx-nmt"), nullptr};
+  if (vm->AttachCurrentThreadAsDaemon(reinterpret_cast<void**>(&env), &who) != JNI_OK)
+    throw std::runtime_error("the VM would not take another thread");
+  const std::unique_ptr<JavaVM, void (*)(JavaVM*)> attached(
+      vm, [](JavaVM* from) { from->DetachCurrentThread(); });
+  return run_diagnostic_command(vm, "VM.native_memory summary scale=KB");
+}
+
+bool hooks_named_the_regions() {
+  const Snapshot snapshot = service::observer().capture(measure::Depth::Counters);
+  return !snapshot.process.attached && std::ranges::any_of(snapshot.accounts, [](const Account& account) {
+    return account.category == category::kCode && account.usage.mapped_bytes > 0;
+  });
+}
+
+}  // namespace
+
+bool HotSpotDriver::is_present() {
+  return platform::loaded_library_symbol("libjvm.so", "gHotSpotVMStructs") != nullptr;
+}
+
+std::vector<std::string> HotSpotDriver::arguments() const {
+  std::vector<std::string> arguments;
+  const auto add = [&](std::string_view list_field, std::string_view count_field, const std::string& prefix) {
+    const auto* list = static_cast<char** const*>(vm_global_address("Arguments", list_field));
+    const auto* count = static_cast<const int*>(vm_global_address("Arguments", count_field));
+    for (int i = 0; list != nullptr && count != nullptr && i < *count; i++)
+      arguments.push_back(prefix + (*list)[i]);
+  };
+  add("_jvm_flags_array", "_num_jvm_flags", "-XX:");  // from a -XX:Flags file
+  add("_jvm_args_array", "_num_jvm_args", "");
+  return arguments;
+}
+
+void HotSpotDriver::report_gaps() const {
+  if (vm_symbol("gHotSpotVMStructs") == nullptr)
+    tracker::report_degraded("the VM's flags and regions", "this VM has no VMStructs");
+  const uintptr_t local_function = platform::code_address(reinterpret_cast<void*>(vm()->functions->GetEnv));
+  if (module() != nullptr && !platform::symbol_at(*module(), local_function))
+    tracker::report_degraded("the categories of the VM's own memory", "libjvm is stripped of its symbols");
+}
+
+std::unique_ptr<FrameReader> HotSpotDriver::choose_reader(JNIEnv* env) const {
+  // The interpreter-only Zero VM has HotSpot's structures, but frames of another kind.
+  if (property("java.vm.name").find("Zero") == std::string::npos) {
+    if (auto frames = HotSpotFrames::create(jvmti(), env, release())) return frames;
+  }
+  return JvmtiDriver::choose_reader(env);
+}
+
+void HotSpotDriver::read_flags_and_regions() try {
+  const tracker::Untracked untracked;
+  VmMemory memory;
+  max_heap_ = static_cast<int64_t>(memory.flag("MaxHeapSize"));
+  tracker::report_degraded("the VM's flags", max_heap_ == 0 ? "they could not be read" : "");
+  has_own_nmt_ = has_own_nmt(memory);
+  if (!hooks_named_the_regions()) label_vm_regions(vm());
+} catch (const std::exception& error) {
+  tracker::report_degraded("naming the VM's older regions", tracker::reason_of(error));
+}
+
+void HotSpotDriver::catch_up(JNIEnv* env) {
+  read_flags_and_regions();
+  name_older_threads(jvmti(), env);
+}
+
+tracker::VmFunction HotSpotDriver::classify(std::string_view mangled, SiteKind kind) const noexcept {
+  return classify_vm_function(mangled, kind);
+}
+
+// ZGC keeps the heap in a memfd, or in a file on tmpfs or hugetlbfs.
+std::string_view HotSpotDriver::category_of_file(const platform::Mapping& mapping) const {
+  const std::string_view file = mapping.name.substr(mapping.name.rfind('/') + 1);
+  if (mapping.shared && mapping.deleted &&
+      (file.starts_with("memfd:java_heap") || file.starts_with("java_heap.")))
+    return category::kJavaHeap;
+  return file.ends_with(".jsa") ? category::kSharedClassSpace : "";
+}
+
+std::optional<int64_t> HotSpotDriver::max_heap_bytes() const {
+  return max_heap_ > 0 ? std::optional(max_heap_.load()) : std::nullopt;
+}
+
+// Entering the VM waits for any pause to end, so another thread does it.
+std::vector<VmCategory> HotSpotDriver::categories() {
+  if (!has_own_nmt_) return {};
+  const auto question = std::make_shared<std::packaged_task<std::string(JavaVM*)>>(nmt_summary);
+  std::future<std::string> answer = question->get_future();
+  const auto ask = [question, this] {
+    const tracker::Untracked untracked;
+    (*question)(vm());
+    open_questions_--;
+  };
+  if (++open_questions_ > kMostQuestions || !platform::start_background_thread("nmtx-nmt", ask)) {
+    open_questions_--;
+    throw std::runtime_error("the VM has yet to answer earlier requests, or no thread could start");
+  }
+  if (answer.wait_for(kPatience) != std::future_status::ready)
+    throw std::runtime_error("the VM did not answer at once, perhaps because it is in a pause");
+  return categories_in_nmt_summary(answer.get());
+}
+
+}  // namespace nmtx::jni

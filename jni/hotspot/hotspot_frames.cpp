@@ -1,0 +1,148 @@
+#include "jni/hotspot/hotspot_frames.h"
+
+#include <algorithm>
+#include <span>
+
+#include "jni/jvmti/jvmti_memory.h"
+#include "jni/jvmti/method_description.h"
+#include "platform/base/string_pool.h"
+#include "platform/call_trace.h"
+#include "src/model/stacks.h"
+
+namespace nmtx::jni {
+
+HotSpotFrames::HotSpotFrames(jvmtiEnv* jvmti, JNIEnv* env, VmLayout& layout, int release)
+    : jvmti_(jvmti), methods_(layout, release), stack_(layout, methods_, release), origins_(jvmti, env) {}
+
+std::unique_ptr<HotSpotFrames> HotSpotFrames::create(jvmtiEnv* jvmti, JNIEnv* env, int release) {
+  // VMStructs gives the places of fields, but not what a later release may come to mean by them.
+  constexpr int kOldest = 8;
+  constexpr int kNewest = 25;
+  if (release < kOldest || release > kNewest || platform::call_trace_rules().call_wrapper_slot == 0)
+    return nullptr;
+  VmLayout layout;
+  std::unique_ptr<HotSpotFrames> frames(new HotSpotFrames(jvmti, env, layout, release));
+  const bool works = layout.is_complete() && frames->stack_.locate_threads(env) && frames->find_unsafe(env) &&
+                     frames->agrees_with_jvmti(env);
+  return works ? std::move(frames) : nullptr;
+}
+
+// The VM keeps a class's address in a field that JNI cannot name.
+bool HotSpotFrames::find_unsafe(JNIEnv* env) {
+  const auto* offset = static_cast<const int32_t*>(vm_global_address("java_lang_Class", "_klass_offset"));
+  if (offset == nullptr) return false;
+  address_in_class_ = *offset;
+  for (const std::string name : {"jdk/internal/misc/Unsafe", "sun/misc/Unsafe"}) {
+    jclass type = find_jdk_class(env, name.c_str());
+    if (type == nullptr) continue;
+    jfieldID instance = env->GetStaticFieldID(type, "theUnsafe", ('L' + name + ';').c_str());
+    if (instance != nullptr) get_long_ = env->GetMethodID(type, "getLong", "(Ljava/lang/Object;J)J");
+    env->ExceptionClear();
+    if (get_long_ != nullptr) unsafe_ = env->NewGlobalRef(env->GetStaticObjectField(type, instance));
+    break;
+  }
+  return unsafe_ != nullptr;
+}
+
+// 0 if the thread has too little stack for a call.
+uintptr_t HotSpotFrames::address_of(JNIEnv* env, jclass type) const {
+  const jlong address = env->CallLongMethod(unsafe_, get_long_, type, address_in_class_);
+  if (env->ExceptionCheck() == JNI_FALSE) return static_cast<uintptr_t>(address);
+  env->ExceptionClear();
+  return 0;
+}
+
+bool HotSpotFrames::agrees_with_jvmti(JNIEnv* env) const {
+  constexpr const char* kSample = "java/lang/Integer";
+  jclass type = find_jdk_class(env, kSample);
+  const uintptr_t address = type != nullptr ? address_of(env, type) : 0;
+  jint count = 0;
+  JvmtiMemory<jmethodID> ids(jvmti_);
+  if (address == 0 || methods_.class_name(address) != kSample ||
+      jvmti_->GetClassMethods(type, &count, ids.out()) != JVMTI_ERROR_NONE) {
+    return false;
+  }
+  return std::ranges::all_of(std::span(ids.get(), count), [&](jmethodID id) {
+    const auto method = vm_read<uintptr_t>(reinterpret_cast<uintptr_t>(id));
+    const std::vector<jvmtiLineNumberEntry> lines = line_table(jvmti_, id);
+    const auto is_read_right = [&](const jvmtiLineNumberEntry& entry) {
+      const uint32_t line = methods_.line(method, static_cast<int32_t>(entry.start_location));
+      return std::ranges::any_of(lines, [&](const jvmtiLineNumberEntry& same) {
+        return same.start_location == entry.start_location && static_cast<uint32_t>(same.line_number) == line;
+      });
+    };
+    return methods_.class_of(method) == address && methods_.name(method) == method_name(jvmti_, id) &&
+           std::ranges::all_of(lines, is_read_right);
+  });
+}
+
+// Tells a class from an earlier one in its place, should its own preparation have been missed.
+uint32_t HotSpotFrames::identity_of(uintptr_t type) const {
+  return static_cast<uint32_t>(base::hash_of(type, methods_.class_name(type).data())) | 1;
+}
+
+void HotSpotFrames::prepare_class(JNIEnv* env, jclass type) {
+  const uintptr_t address = address_of(env, type);
+  if (address == 0) return;
+  const ClassOrigins::Origin origin = origins_.of(env, type);
+  const uint32_t id = classes_.intern(LoadedClass::Key::of(address));
+  if (id == 0) return;
+  LoadedClass& entry = classes_[id];
+  entry.code_source = origin.code_source.data();
+  entry.code_source_size = static_cast<uint16_t>(origin.code_source.size());
+  entry.can_be_unloaded = origin.can_be_unloaded;
+  entry.identity = identity_of(address);
+}
+
+ClassOrigins::Origin HotSpotFrames::origin_of(uintptr_t type) const {
+  const LoadedClass& entry = classes_[classes_.find(LoadedClass::Key::of(type))];
+  if (entry.identity != identity_of(type)) return {};
+  return {{entry.code_source, entry.code_source_size}, entry.can_be_unloaded};
+}
+
+// Another method may take this one's address, by unloading or by redefinition. So the answer is remembered
+// only for one compilation, within which that cannot happen.
+tracker::JavaFrame HotSpotFrames::identify(const VmFrame& frame, uint64_t bytes) {
+  const uint64_t key = base::hash_of(frame.method, frame.bytecode_index, frame.compile_id);
+  const auto read = [&] {
+    const uintptr_t type = methods_.class_of(frame.method);
+    const MethodTable::Found found = table_.intern(
+        {methods_.class_name(type), methods_.name(frame.method), methods_.source_file(frame.method)},
+        origin_of(type), bytes);
+    if (found.is_shared || found.id == 0) return uint64_t{found.id};
+    const uint64_t line_and_id = uint64_t{methods_.line(frame.method, frame.bytecode_index)} << 32 | found.id;
+    if (frame.compile_id != 0) compiled_frames_.store(key, line_and_id);
+    return line_and_id;
+  };
+  const uint64_t line_and_id = frame.compile_id != 0 ? compiled_frames_.find_or(key, read) : read();
+  return {static_cast<int32_t>(line_and_id >> 32), static_cast<uint32_t>(line_and_id)};
+}
+
+tracker::JavaStack HotSpotFrames::capture(JNIEnv* env, tracker::JavaFrames& frames, uint64_t bytes) {
+  constexpr size_t kFirstGrowth = 512;  // as much as the private heap gives without new pages
+  tracker::JavaStack stack;
+  VmStack::Walk walk(stack_, env);
+  VmFrame previous;
+  for (VmFrame frame; walk.next(frame); previous = frame) {
+    const bool recurs = frame.method == previous.method && frame.bytecode_index == previous.bytecode_index;
+    const tracker::JavaFrame identified = recurs ? frames.back() : identify(frame, bytes);
+    if (frames.size() == frames.capacity()) frames.reserve(std::max(2 * frames.size(), kFirstGrowth));
+    frames.push_back(identified);
+  }
+  if (walk.failed()) stack.failure = frames.empty() ? kStackNotWalked : kOuterFramesNotRead;
+  return stack;
+}
+
+const void* HotSpotFrames::code_source_of(uintptr_t method) const noexcept {
+  const std::string_view source = table_[method].code_source;
+  return source != kJdkCodeSource ? source.data() : nullptr;
+}
+
+std::optional<tracker::JavaFrameName> HotSpotFrames::name_of(tracker::JavaFrame frame) const {
+  if (frame.method == 0) return tracker::JavaFrameName{base::kStringPoolOverflow};
+  const MethodTable::Method& method = table_[frame.method];
+  return tracker::JavaFrameName{method.function, method.file, static_cast<uint32_t>(frame.position),
+                                method.code_source};
+}
+
+}  // namespace nmtx::jni

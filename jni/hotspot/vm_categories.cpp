@@ -1,0 +1,158 @@
+// The patterns are matched against mangled names, since a hook has no stack to spare for demangling. They
+// leave parameters out, which differ from release to release. The first match holds.
+#include "jni/hotspot/vm_categories.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <span>
+
+#include "platform/ascii.h"
+#include "src/model/categories.h"
+
+namespace nmtx::jni {
+namespace {
+
+using Says = tracker::VmFunction::Says;
+
+struct Rule {
+  std::string_view patterns;  // with blanks between them
+  tracker::VmFunction meaning;
+};
+
+constexpr tracker::VmFunction in(std::string_view name) { return {Says::Category, name}; }
+
+// A pattern is tested on the name's scopes and its own identifier, joined by "::".
+constexpr Rule kMallocRules[] = {
+    {"os::malloc os::realloc", {Says::RawAllocator}},
+    {"Unsafe_AllocateMemory* Unsafe_ReallocateMemory*", {Says::Unsafe}},
+    {"AllocateHeap GuardedMemory::* *jni_Get*ArrayElements *jni_GetString*Chars *jni_Get*Critical "
+     "jvmti_Allocate "
+     "JvmtiEnv::Allocate permit_forbidden_function::*",
+     {Says::ForCaller}},
+    {"MallocSiteTable::* VirtualMemoryTracker::* MemTracker::* MemBaseline::* NMT*", in(category::kNmt)},
+    {"StringDedup* G1StringDedup*", in(category::kStringDeduplication)},
+    {"Jfr* jfr_*", in(category::kTracing)},
+    {"Log* AsyncLog*", in(category::kLogging)},
+    {"Arguments::*", in(category::kArguments)},
+    {"Symbol::* SymbolTable* StringTable*", in(category::kSymbol)},
+    {"ModuleEntry* PackageEntry* Modules::*", in(category::kModule)},
+    {"ObjectSynchronizer::inflate* ObjectSynchronizer::om* ObjectMonitor* LightweightSynchronizer::*",
+     in(category::kObjectMonitors)},
+    {"Safepoint* ThreadSafepointState::* GlobalCounter::*", in(category::kSafepoint)},
+    {"Mutex::* Monitor::* mutex_init ParkEvent::* Parker::*", in(category::kSynchronization)},
+    {"metaspace::* Metaspace* VirtualSpaceList::* SpaceManager::*", in(category::kMetaspace)},
+    {"nmethod::* CodeBlob* CodeCache::* CodeHeap::* OopMapSet::* ImmutableOopMap* AdapterHandler* "
+     "ExceptionCache* "
+     "DependencyContext::* SignatureHandlerLibrary::* CompiledIC* RuntimeStub::* ScavengableNMethods::*",
+     in(category::kCode)},
+    // Before the compiler's, whose patterns fit the first too. The others can lie far below the class parser.
+    {"TypeArrayKlass::* DefaultMethods::* FieldLayoutBuilder::* StackMap*", in(category::kClass)},
+    {"Compile* Compilation* Phase* Matcher::* Parse::* Node::* Type* ci* C2Compiler::* GraphBuilder::* "
+     "LinearScan* "
+     "GraphKit::* ConnectionGraph::* LIR* DirectivesStack::* JVMCI*",
+     in(category::kCompiler)},
+    {"G1* HeapRegion* OtherRegionsTable::* PerRegionTable::* SparsePRT* RSHashTable::* PtrQueue* BufferNode* "
+     "SATB* "
+     "PS* Parallel* ParNew* ParCompact* DefNew* Tenured* Serial* GenCollected* MarkSweep* CMS* "
+     "Concurrent*Mark* "
+     "Shenandoah* ZHeap* ZPage* ZMark* ZReloc* ZForward* ZCollected* ZGeneration* ZNMethod* ZDriver* XHeap* "
+     "XPage* "
+     "XMark* XReloc* XForward* XCollected* CardTable* ReferenceProcessor* WorkGang::* WorkerThreads::* "
+     "PreservedMarks* GCMemoryManager::* Universe::initialize_heap",
+     in(category::kGc)},
+    {"ClassFileParser::* ClassLoader* SystemDictionary* Dictionary* InstanceKlass::* KlassFactory::* "
+     "Placeholder* "
+     "LoaderConstraint* ConstantPool* Rewriter::* OopMapCache* Method::* JNIMethodBlock* ClassPath* "
+     "Verifier::* "
+     "ClassVerifier::* ResolvedMethodTable* klassVtable::*",
+     in(category::kClass)},
+    {"Thread::Thread JavaThread::JavaThread JVM_StartThread os::create_thread os::create_attached_thread "
+     "Threads::add "
+     "Threads::remove ThreadsList* ThreadsSMRSupport::* attach_current_thread",
+     in(category::kThread)},
+    {"JvmtiTagMap* JvmtiThreadState::* JvmtiRawMonitor::* HeapDumper::* VM_HeapDumper::* DumpWriter::* "
+     "ThreadService::* "
+     "VM_RedefineClasses::*",
+     in(category::kServiceability)},
+    {"OopStorage::* JNIHandle* PerfData*", in(category::kInternal)},
+};
+
+// The innermost frame that matches decides, so a collector's tables are told from its heap by their own
+// names.
+constexpr Rule kMappingRules[] = {
+    {"Universe::reserve_heap ReservedHeapSpace::* HeapReserver::* ZVirtualMemory* XVirtualMemory* "
+     "ZPhysicalMemoryBacking::map XPhysicalMemoryBacking::map",
+     in(category::kJavaHeap)},
+    {"CodeCache::* CodeHeap::* CodeMemoryReserver::*", in(category::kCode)},
+    {"FileMapInfo::*", in(category::kSharedClassSpace)},
+    {"MetaspaceShared::* AOTMetaspace::* *compressed_klass* *compressed_classes* CompressedKlassPointers::*",
+     in(category::kClass)},
+    {"metaspace::* Metaspace::* VirtualSpaceNode::* VirtualSpaceList::*", in(category::kMetaspace)},
+    {"Safepoint*", in(category::kSafepoint)},
+    {"Jfr*", in(category::kTracing)},
+    {"PerfMemory::*", in(category::kInternal)},
+    {"G1* CM* ConcurrentMark* HeapRegion* PS* Par* CardTable* *BlockOffset* ObjectStartArray::* Serial* "
+     "Tenured* "
+     "GenCollected* Shenandoah* ZHeap* ZPage* ZMark* ZGranule* ZForward* ZCollected* ZGeneration* XHeap* "
+     "XPage* XMark* "
+     "XCollected* MarkBitMap* Universe::initialize_heap",
+     in(category::kGc)},
+};
+
+// "os::malloc" for _ZN2os6mallocEm8MEMFLAGS. It stops at what it does not know, such as template arguments.
+class PlainName {
+ public:
+  explicit PlainName(std::string_view mangled) {
+    if (!mangled.starts_with("_Z")) {
+      append(mangled.substr(0, mangled.find('.')));
+      return;
+    }
+    const bool nested = mangled.starts_with("_ZN");
+    std::string_view rest = mangled.substr(std::min(mangled.find_first_not_of("_ZNKL"), mangled.size()));
+    std::string_view identifier;
+    for (size_t length = 0; !rest.empty(); rest.remove_prefix(identifier.size())) {
+      const char* const text = std::from_chars(rest.data(), rest.data() + rest.size(), length).ptr;
+      if (text == rest.data()) break;
+      rest.remove_prefix(text - rest.data());
+      identifier = rest.substr(0, length);
+      if (size_ != 0) append("::");
+      append(identifier);
+      if (!nested) return;
+    }
+    if (rest.starts_with('E')) return;
+    append("::");
+    if (rest.starts_with('C')) append(identifier);
+  }
+
+  std::string_view text() const { return {letters_.data(), size_}; }
+
+ private:
+  void append(std::string_view more) { size_ += more.copy(letters_.data() + size_, letters_.size() - size_); }
+
+  std::array<char, 128> letters_;
+  size_t size_ = 0;
+};
+
+bool matches_any(std::string_view patterns, std::string_view name) {
+  for (size_t end = 0; !patterns.empty(); patterns.remove_prefix(std::min(end + 1, patterns.size()))) {
+    end = std::min(patterns.find(' '), patterns.size());
+    if (patterns.front() != '*' && !name.starts_with(patterns.front())) continue;
+    if (ascii::matches_wildcard(patterns.substr(0, end), name)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+tracker::VmFunction classify_vm_function(std::string_view mangled, SiteKind kind) noexcept {
+  if (mangled.empty()) return {Says::Nameless};
+  if (kind == SiteKind::ThreadStack) return in(category::kThread);
+  const PlainName name(mangled);
+  for (const Rule& rule : kind == SiteKind::Malloc ? std::span<const Rule>(kMallocRules) : kMappingRules) {
+    if (matches_any(rule.patterns, name.text())) return rule.meaning;
+  }
+  return {};
+}
+
+}  // namespace nmtx::jni

@@ -1,0 +1,103 @@
+#include "jni/jvmti/jvmti_driver.h"
+
+#include <charconv>
+#include <mutex>
+#include <span>
+
+#include "jni/jvmti/jvmti_memory.h"
+#include "jni/jvmti/local_frame.h"
+#include "jni/jvmti/traced_frames.h"
+#include "jni/jvmti/vm_symbols.h"
+#include "src/tracker/process_tracker.h"
+
+namespace nmtx::jni {
+
+std::string JvmtiDriver::property(const char* name) const {
+  JvmtiMemory<char> value(jvmti_);
+  return jvmti_->GetSystemProperty(name, value.out()) == JVMTI_ERROR_NONE ? value.get() : "";
+}
+
+int JvmtiDriver::release() const {
+  const std::string version = property("java.vm.specification.version");
+  int release = 0;
+  std::from_chars(version.data() + (version.starts_with("1.") ? 2 : 0), version.data() + version.size(),
+                  release);
+  return release;
+}
+
+void JvmtiDriver::locate(const void* vm_function) {
+  platform::refresh_modules();
+  module_ = platform::module_at(platform::code_address(vm_function));
+}
+
+void JvmtiDriver::bind(JavaVM* vm, jvmtiEnv* jvmti) {
+  vm_ = vm;
+  jvmti_ = jvmti;
+  locate(reinterpret_cast<void*>(vm->functions->GetEnv));
+  report_gaps();
+}
+
+void JvmtiDriver::report_gaps() const {
+  tracker::report_degraded("the VM's flags and regions", "nmtx does not know this VM");
+}
+
+std::unique_ptr<FrameReader> JvmtiDriver::choose_reader(JNIEnv* env) const {
+  constexpr int kFirstToFreeMethodIds = 26;
+  void* const function = vm_symbol("AsyncGetCallTrace");
+  if (function == nullptr) {
+    tracker::report_degraded("Java frames", "this VM has no AsyncGetCallTrace");
+    return nullptr;
+  }
+  if (!platform::call_trace_is_safe(property("java.vm.name"), property("java.vm.version"))) {
+    tracker::report_degraded("Java frames",
+                             "AsyncGetCallTrace is not known to be safe in this VM on this platform");
+    return nullptr;
+  }
+  return std::make_unique<TracedFrames>(vm_, jvmti_, env,
+                                        reinterpret_cast<platform::AsyncGetCallTrace>(function),
+                                        release() >= kFirstToFreeMethodIds);
+}
+
+void JvmtiDriver::prepare_loaded_classes(JNIEnv* env) {
+  const tracker::Untracked untracked;
+  const LocalFrame frame(env);
+  const std::lock_guard lock(choice_mutex_);
+  if (reader_ == nullptr) reader_ = choose_reader(env).release();
+  if (reader_ == nullptr) return;
+  jint count = 0;
+  JvmtiMemory<jclass> classes(jvmti_);
+  jvmti_->GetLoadedClasses(&count, classes.out());
+  for (jclass type : std::span(classes.get(), count)) {
+    jint status = 0;
+    jvmti_->GetClassStatus(type, &status);
+    if ((status & JVMTI_CLASS_STATUS_PREPARED) != 0) reader_.load()->prepare_class(env, type);
+  }
+  alive_ = true;
+}
+
+void JvmtiDriver::prepare_class(jclass type) {
+  JNIEnv* env = nullptr;
+  if (reader_ == nullptr || vm_->GetEnv(reinterpret_cast<void**>(&env), JNI_VERSION_1_6) != JNI_OK) return;
+  const tracker::Untracked untracked;
+  reader_.load()->prepare_class(env, type);
+}
+
+void JvmtiDriver::vm_died() {
+  alive_ = false;
+  if (reader_ != nullptr) reader_.load()->vm_died();
+}
+
+void JvmtiDriver::await_names() {
+  if (reader_ != nullptr) reader_.load()->await_names();
+}
+
+tracker::JavaStack JvmtiDriver::capture(tracker::JavaFrames& frames, uint64_t bytes) noexcept try {
+  JNIEnv* env = nullptr;
+  if (!alive_ || vm_->GetEnv(reinterpret_cast<void**>(&env), JNI_VERSION_1_6) != JNI_OK) return {};
+  return reader_.load()->capture(env, frames, bytes);
+} catch (const std::bad_alloc&) {
+  frames.clear();
+  return {"[no Java frames: the tracker had no memory]"};
+}
+
+}  // namespace nmtx::jni

@@ -1,0 +1,81 @@
+// The driver for any JVM: it takes Java stacks by AsyncGetCallTrace, and knows nothing of the VM's own
+// memory.
+#pragma once
+
+#include <jvmti.h>
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "jni/jvmti/frame_reader.h"
+#include "platform/base/mutex.h"
+#include "src/tracker/vm_driver.h"
+
+namespace nmtx::jni {
+
+class JvmtiDriver : public tracker::VmDriver {
+ public:
+  // From here on it can serve the tracker, even while the VM is being created and offers no JVMTI.
+  void locate(const void* vm_function);
+
+  // The VM's options from every source, in the order in which it read them, those that it ignored included.
+  // Empty if this VM does not tell.
+  virtual std::vector<std::string> arguments() const { return {}; }
+
+  // Call it once.
+  void bind(JavaVM* vm, jvmtiEnv* jvmti);
+
+  // These need a Java thread. The first two are for a VM that has started, and are called again for a new
+  // run.
+  void prepare_loaded_classes(JNIEnv* env);
+  // Names the threads and regions that are older than the hooks.
+  virtual void catch_up(JNIEnv* /*env*/) {}
+  void prepare_class(jclass type);
+
+  void vm_died();
+
+  bool owns(const platform::Module& module) const noexcept override { return &module == module_; }
+  tracker::VmFunction classify(std::string_view /*mangled*/, SiteKind /*kind*/) const noexcept override {
+    return {};
+  }
+  tracker::JavaStack capture(tracker::JavaFrames& frames, uint64_t bytes) noexcept override;
+  void await_names() override;
+  std::string_view category_of_file(const platform::Mapping& /*mapping*/) const override { return {}; }
+  std::optional<int64_t> max_heap_bytes() const override { return std::nullopt; }
+  std::vector<VmCategory> categories() override { return {}; }
+
+  // These are asked only about frames that were captured, so there is a reader.
+  const void* code_source_of(uintptr_t method) const noexcept override {
+    return reader_.load()->code_source_of(method);
+  }
+  tracker::FunctionRule rule_for(uintptr_t method) const noexcept override {
+    return reader_.load()->rule_for(method);
+  }
+  void keep_name_of(tracker::JavaFrame frame) noexcept override { reader_.load()->keep_name_of(frame); }
+  std::optional<tracker::JavaFrameName> name_of(tracker::JavaFrame frame) const override {
+    return reader_.load()->name_of(frame);
+  }
+
+ protected:
+  // Says what this VM keeps the tracker from doing.
+  virtual void report_gaps() const;
+  // Null if this VM gives no frames.
+  virtual std::unique_ptr<FrameReader> choose_reader(JNIEnv* env) const;
+
+  const platform::Module* module() const noexcept { return module_; }  // null if it is not known
+  JavaVM* vm() const { return vm_; }
+  jvmtiEnv* jvmti() const { return jvmti_; }
+  std::string property(const char* name) const;
+  int release() const;  // 8 for "1.8", and 17 for "17"
+
+ private:
+  JavaVM* vm_ = nullptr;
+  jvmtiEnv* jvmti_ = nullptr;
+  std::atomic<const platform::Module*> module_{nullptr};
+  base::PlainMutex choice_mutex_{base::LockRank::FrameReaderChoice};
+  std::atomic<FrameReader*> reader_{nullptr};  // set once, and never freed
+  std::atomic<bool> alive_{false};
+};
+
+}  // namespace nmtx::jni

@@ -1,0 +1,76 @@
+// The names in one module. A sorted index of addresses is kept; a name is read when it is first asked for.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "platform/base/mutex.h"
+#include "platform/binary/elf/elf_image.h"
+#include "platform/modules.h"
+#include "platform/os/linux/raw_file.h"
+
+namespace nmtx::platform {
+
+class ElfSymbols {
+ public:
+  // `path` must be pooled.
+  ElfSymbols(const ElfImage& image, const char* path);
+
+  bool is_same_file(const ElfImage& image) const { return fingerprint_of(image.head()) == fingerprint_; }
+
+  std::optional<Symbol> find(uintptr_t address);
+
+  // Gives up the file and the index. Nothing is found afterwards.
+  void release();
+
+ private:
+  // Where the tables lie, as offsets in a file.
+  struct Tables {
+    uint64_t symbols = 0;
+    uint64_t count = 0;
+    uint64_t strings = 0;
+    uint64_t descriptors = 0;  // where functions have them: the offset of one, less its symbol's value
+  };
+  struct Entry {
+    uint32_t start;        // from the module's start
+    uint32_t symbol : 30;  // its place in the table
+    uint32_t preference : 2;
+  };
+  struct Name {
+    std::string_view text;  // pooled
+    uint64_t extent = 0;
+  };
+
+  static size_t fingerprint_of(std::string_view head) { return std::hash<std::string_view>()(head); }
+  static Tables locate_tables(const RawFile& file);
+
+  void keep(RawFile file);
+  bool starts_with_head(const RawFile& file, uint64_t offset) const;
+  const RawFile* open_source(RawFile& opened);
+  uint64_t address_of(const ElfImage::Symbol& symbol, const RawFile& source, const Tables& tables) const;
+  void build_index(const RawFile& source, const Tables& tables);
+  const Entry* entry_at(uintptr_t address) const;
+  bool read_name(const RawFile& source, const Entry& entry);
+  std::optional<Symbol> symbol_in(const Entry& entry, uintptr_t address) const;
+
+  const char* path_;
+  uintptr_t bias_;
+  uintptr_t start_;
+  size_t head_size_;
+  size_t fingerprint_;
+  Tables in_memory_;
+
+  base::Mutex mutex_{base::LockRank::Symbols};
+  RawFile kept_;
+  bool file_lost_ = false;
+  bool released_ = false;
+  std::optional<Tables> indexed_;
+  std::vector<Entry> index_;
+  std::unordered_map<uint32_t, Name> names_;  // those read so far, by their place in the table
+};
+
+}  // namespace nmtx::platform

@@ -1,0 +1,87 @@
+#include "platform/base/pages.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+namespace nmtx::base {
+namespace {
+
+struct OwnRange {
+  std::atomic<uintptr_t> start;  // 0 if the entry is free
+  std::atomic<uintptr_t> end;    // stored last: 0 until the entry is whole
+};
+
+constexpr size_t kMaxRanges = 16384;
+constinit std::array<OwnRange, kMaxRanges> ranges{};
+
+// Null if all are taken.
+OwnRange* claim_range(uintptr_t start) {
+  for (OwnRange& range : ranges) {
+    if (uintptr_t none = 0; range.start == 0 && range.start.compare_exchange_strong(none, start))
+      return &range;
+  }
+  return nullptr;
+}
+
+void* map(size_t bytes, int protection) {
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+#ifdef MAP_NORESERVE
+  flags |= MAP_NORESERVE;
+#endif
+  bytes = (bytes + page_size() - 1) & ~(page_size() - 1);
+  void* pages = mmap(nullptr, bytes, protection, flags, -1, 0);
+  if (pages == MAP_FAILED) return nullptr;
+  OwnRange* const range = claim_range(reinterpret_cast<uintptr_t>(pages));
+  if (range == nullptr) {
+    munmap(pages, bytes);
+    return nullptr;
+  }
+#ifdef MADV_NOHUGEPAGE
+  // The tables are sparse: a huge page would make 2 MiB resident for one entry.
+  madvise(pages, bytes, MADV_NOHUGEPAGE);
+#endif
+  range->end = range->start + bytes;
+  return pages;
+}
+
+}  // namespace
+
+size_t page_size() noexcept { return static_cast<size_t>(getpagesize()); }
+
+void* map_pages(size_t bytes) noexcept { return map(bytes, PROT_READ | PROT_WRITE); }
+
+void unmap_pages(void* start) noexcept {
+  if (start == nullptr) return;
+  const auto address = reinterpret_cast<uintptr_t>(start);
+  OwnRange& range =
+      *std::ranges::find(ranges, address, [](const OwnRange& each) { return each.start.load(); });
+  const size_t bytes = range.end.exchange(0) - address;
+  range.start = 0;
+  munmap(start, bytes);
+}
+
+void* reserve_pages(size_t bytes) noexcept { return map(bytes, PROT_NONE); }
+
+bool commit_pages(void* start, size_t bytes) noexcept {
+  return mprotect(start, bytes, PROT_READ | PROT_WRITE) == 0;
+}
+
+void forbid_pages(void* start, size_t bytes) noexcept { mprotect(start, bytes, PROT_NONE); }
+
+void discard_pages(void* start, size_t bytes) noexcept {
+  madvise(static_cast<char*>(start), bytes, MADV_DONTNEED);
+}
+
+std::vector<AddressRange> own_ranges() {
+  std::vector<AddressRange> whole;
+  for (const OwnRange& range : ranges) {
+    if (const uintptr_t end = range.end; end != 0) whole.push_back({range.start, end});
+  }
+  return whole;
+}
+
+}  // namespace nmtx::base

@@ -1,0 +1,97 @@
+#include "platform/safe_reader.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstring>
+#include <utility>
+
+#include "platform/base/pages.h"
+#include "platform/os/posix/mincore.h"
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#include <sys/syscall.h>
+#endif
+
+namespace nmtx::platform {
+namespace {
+
+constexpr size_t kMostPagesAhead = 16;
+
+ssize_t write_from(uintptr_t address, size_t size, int pipe_end) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  return syscall(SYS_write, pipe_end, address, size);  // a sanitizer's `write` objects to others' memory
+#else
+  return write(pipe_end, reinterpret_cast<const void*>(address), size);
+#endif
+}
+
+}  // namespace
+
+// A pipe serves where process_vm_readv and /proc/self/mem do not: under a seccomp filter, and in a process
+// that has changed its user or gained capabilities.
+SafeReader::SafeReader() noexcept {
+  if (pipe(pipe_) != 0) return;
+  for (const int end : pipe_) {
+    fcntl(end, F_SETFD, FD_CLOEXEC);
+    fcntl(end, F_SETFL, O_NONBLOCK);
+  }
+}
+
+SafeReader::~SafeReader() {
+  for (const int end : pipe_) {
+    if (end >= 0) close(end);
+  }
+}
+
+bool SafeReader::read(uintptr_t address, std::span<std::byte> into) {
+  while (!into.empty()) {
+    if (address - copy_start_ >= copy_.size() && !copy_from(address & ~(base::page_size() - 1))) return false;
+    const size_t offset = address - copy_start_;
+    if (offset >= copy_.size()) return false;
+    const size_t length = std::min(into.size(), copy_.size() - offset);
+    std::memcpy(into.data(), &copy_[offset], length);
+    address += length;
+    into = into.subspan(length);
+  }
+  return true;
+}
+
+bool SafeReader::read_directly(uintptr_t address, std::span<std::byte> into) const noexcept {
+  while (!into.empty()) {
+    const ssize_t written = write_from(address, std::min<size_t>(into.size(), _POSIX_PIPE_BUF), pipe_[1]);
+    if (written <= 0 || ::read(pipe_[0], into.data(), written) != written) return false;
+    address += written;
+    into = into.subspan(written);
+  }
+  return true;
+}
+
+bool SafeReader::copy_from(uintptr_t page) {
+  const size_t page_size = base::page_size();
+  const bool follows = page == copy_start_ + copy_.size();
+  size_t pages = follows ? std::clamp<size_t>(2 * copy_.size() / page_size, 1, kMostPagesAhead) : 1;
+  forget();
+
+  std::array<uint8_t, kMostPagesAhead> resident{};
+  if (!pages_in_core(page, {resident.data(), pages}) && !pages_in_core(page, {resident.data(), pages = 1}))
+    return false;
+  pages = std::find(resident.begin(), resident.begin() + pages, 0) - resident.begin();
+  if (pages == 0) return false;
+
+  copy_.reserve(pages * page_size);  // first, so that a failure leaves nothing in the pipe
+  const ssize_t written = write_from(page, pages * page_size, pipe_[1]);
+  if (written <= 0) return false;
+  copy_start_ = page;
+  copy_.resize(written);
+  if (::read(pipe_[0], copy_.data(), copy_.size()) == written) return true;
+  // What is left in the pipe would be taken for the next page.
+  forget();
+  close(std::exchange(pipe_[1], -1));
+  return false;
+}
+
+}  // namespace nmtx::platform

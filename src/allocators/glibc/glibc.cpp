@@ -1,0 +1,104 @@
+#include "src/allocators/glibc/glibc.h"
+
+#include <atomic>
+
+#include "platform/base/saved_errno.h"
+#include "platform/libc.h"
+#include "platform/safe_reader.h"
+#include "src/allocators/glibc/heap_reader.h"
+#include "src/allocators/glibc/layout_check.h"
+
+namespace nmtx::allocators {
+namespace {
+
+using glibc::LayoutCheck;
+
+glibc::Peek peek_with(platform::SafeReader& reader) {
+  return [&reader](uintptr_t address, std::span<std::byte> into) { return reader.read(address, into); };
+}
+
+// Blocks are aligned to 16, and a cell spans 32 bytes.
+uintptr_t exact_start(uintptr_t lower, uint64_t size) {
+  platform::SafeReader reader;
+  const auto starts_at = [&](uintptr_t block) {
+    return glibc::has_header(glibc::chunk_around(block, size), peek_with(reader));
+  };
+  return !starts_at(lower) && starts_at(lower + 16) ? lower + 16 : lower;
+}
+
+class GlibcChunks final : public ChunkReader {
+ public:
+  explicit GlibcChunks(const glibc::MallocLayout& layout) : heaps_(layout, peek_, peek_ahead_) {}
+
+  ChunkHeap break_heap(uintptr_t start, uintptr_t end) override { return heaps_.break_heap(start, end); }
+  std::vector<ChunkHeap> heaps_in(uintptr_t start, uintptr_t end) override {
+    return heaps_.heaps_in(start, end);
+  }
+  std::optional<Chunk> chunk_at(const ChunkHeap& heap, uintptr_t address) override {
+    return heaps_.chunk_at(heap, address);
+  }
+  std::optional<Chunk> mapped_chunk_at(uintptr_t page) override { return heaps_.mapped_chunk_at(page); }
+  bool has_header(const Chunk& chunk, bool ahead) override {
+    return glibc::has_header(chunk, ahead ? peek_ahead_ : peek_);
+  }
+  uintptr_t smallest_chunk() const override { return glibc::kSmallestChunk; }
+  void forget() override { reader_.forget(); }
+
+ private:
+  platform::SafeReader reader_;
+  platform::SafeReader reader_ahead_;  // also for links, so that the other only moves up
+  const glibc::Peek peek_ = peek_with(reader_);
+  const glibc::Peek peek_ahead_ = peek_with(reader_ahead_);
+  glibc::HeapReader heaps_;
+};
+
+class Glibc final : public AllocatorDriver {
+ public:
+  explicit Glibc(bool is_replaced) : AllocatorDriver("libc.so.6"), is_replaced_(is_replaced) {}
+
+  std::string_view name() const override { return "glibc"; }
+  tracker::BlockLayout layout() const override { return {tracker::Grain::Sparse, exact_start}; }
+  std::string_view trim() const override { return platform::trim_libc_malloc(); }
+
+  base::AddressRange extent_of(uintptr_t block, uint64_t requested) const override {
+    const Chunk chunk = glibc::chunk_around(block, requested);
+    return {chunk.start, chunk.end};
+  }
+
+  OpenedHeaps open_heaps() const override {
+    glibc::MallocLayout layout{glibc::Links::Either, data_, base::page_size()};
+    // A first call of glibc's malloc would make a heap that nothing needs, and race with the other's sbrk.
+    if (is_replaced_) return {std::make_unique<GlibcChunks>(layout)};
+
+    const base::SavedErrno saved;
+    if (checked_ == LayoutCheck::NotRun) checked_ = glibc::check_layout(layout, functions_);
+    switch (checked_) {
+      case LayoutCheck::NotRun:
+        return {.fault = "there was no memory or file descriptor to check its layout with"};
+      case LayoutCheck::UnknownChunks:
+        return {.fault = "this C library's blocks have a layout that nmtx does not know"};
+      case LayoutCheck::UnknownArenas:
+        return {.fault = "this C library's arenas have a layout that nmtx does not know"};
+      case LayoutCheck::UnknownCaches:
+        return {.fault = "this C library keeps freed blocks in a way that nmtx does not know"};
+      case LayoutCheck::PlainLinks:
+      case LayoutCheck::ScrambledLinks:
+        layout.links = checked_ == LayoutCheck::PlainLinks ? glibc::Links::Plain : glibc::Links::Scrambled;
+    }
+    return {std::make_unique<GlibcChunks>(layout)};
+  }
+
+ private:
+  const bool is_replaced_;
+  const base::AddressRange data_ = platform::libc_data();
+  const glibc::MallocFunctions functions_{
+      reinterpret_cast<void* (*)(size_t)>(platform::libc_function("malloc")),
+      reinterpret_cast<void (*)(void*)>(platform::libc_function("free"))};
+  mutable std::atomic<LayoutCheck> checked_{LayoutCheck::NotRun};
+};
+
+}  // namespace
+
+std::unique_ptr<AllocatorDriver> make_glibc(bool is_replaced) { return std::make_unique<Glibc>(is_replaced); }
+
+}  // namespace nmtx::allocators

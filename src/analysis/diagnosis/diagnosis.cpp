@@ -1,0 +1,324 @@
+// The ledgers' rows say how much each kind and holder grew. Sites only share that growth out.
+#include "src/analysis/diagnosis/diagnosis.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "src/analysis/diagnosis/advice.h"
+#include "src/analysis/diagnosis/frame_names.h"
+#include "src/analysis/diagnosis/limits.h"
+#include "src/analysis/diagnosis/ranking.h"
+#include "src/analysis/diagnosis/shares.h"
+#include "src/analysis/diagnosis/suspects.h"
+#include "src/analysis/grouping.h"
+#include "src/model/alignment.h"
+#include "src/model/categories.h"
+#include "src/model/ledger_builder.h"
+
+namespace nmtx::analysis {
+namespace {
+
+constexpr int64_t kLeastThreshold = int64_t{16} << 20;
+constexpr size_t kMostNames = 3;
+
+struct Growth {
+  int64_t bytes = 0;
+  std::map<std::string_view, int64_t> by_name;
+};
+using GrowthByHolder = std::map<Holder, Growth>;
+
+GrowthByHolder growth_of(const Span& span, Kind kind) {
+  GrowthByHolder growth;
+  for (const auto& [ledger, sign] : {std::pair(&span.ledger_after, 1), std::pair(&span.ledger_before, -1)}) {
+    for (const Row& row : ledger->rows) {
+      const bool ignored = kind == Kind::Malloc && row.name.ends_with(kIgnoredSuffix);
+      if (row.kind != kind || row.name == kExtraHeapViews || ignored) continue;
+      Growth& grown = growth[holder_of(row)];
+      std::string_view name = row.name;
+      if (name.ends_with(kEstimatedSuffix)) name.remove_suffix(kEstimatedSuffix.size());
+      grown.bytes += sign * row.bytes;
+      grown.by_name[name] += sign * row.bytes;
+    }
+  }
+  return growth;
+}
+
+int64_t total_of(const GrowthByHolder& growth) {
+  return std::accumulate(growth.begin(), growth.end(), int64_t{0},
+                         [](int64_t sum, const auto& holder) { return sum + holder.second.bytes; });
+}
+
+StackId largest_stack(const Suspect& suspect) {
+  const auto largest =
+      std::ranges::max_element(suspect.bytes_by_stack, {}, [](const auto& stack) { return stack.second; });
+  return largest != suspect.bytes_by_stack.end() ? largest->first : 0;
+}
+
+std::vector<std::string> largest_names(const Growth& growth) {
+  std::vector<std::pair<std::string_view, int64_t>> rows(growth.by_name.begin(), growth.by_name.end());
+  std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second; });
+  std::vector<std::string> names;
+  for (const auto& [name, bytes] : rows) {
+    if (name == kEndedThreads && bytes > growth.bytes / 2) return {std::string(name)};
+    const bool matters = bytes > 0 && (names.empty() || bytes >= rows.front().second / 10);
+    if (names.size() < kMostNames && matters && !is_placeholder(name)) names.emplace_back(name);
+  }
+  return names;
+}
+
+std::optional<int64_t> mean_age_ms(const Snapshot& snapshot, const std::vector<SiteId>& sites) {
+  double bytes = 0;
+  double byte_ms = 0;
+  for (const SiteId id : sites) {
+    const Site& site = *snapshot.site(id);
+    bytes += static_cast<double>(site.bytes);
+    byte_ms += static_cast<double>(site.bytes) * static_cast<double>(snapshot.time_ms - site.born_ms);
+  }
+  if (bytes <= 0) return {};
+  return std::max<int64_t>(0, std::llround(byte_ms / bytes));
+}
+
+Usage usage_gained(const Span& span, const Holder& holder) {
+  Usage gained;
+  for (const Account& account : span.after.accounts) {
+    if (holder_of(account, Kind::Malloc) != holder || account.ignored) continue;
+    gained += account.usage;
+    if (const Account* earlier = span.before.account(account.id)) gained -= earlier->usage;
+  }
+  return gained;
+}
+
+// Of the owner's thread pools, those that these sites started.
+std::vector<std::string> pools_started_by(const Ledger& ledger, const std::vector<SiteId>& sites) {
+  std::vector<std::string> names;
+  for (const Row& row : ledger.rows) {
+    if (names.size() < kMostNames && row.site != 0 && !is_placeholder(row.name) &&
+        std::ranges::binary_search(sites, row.site)) {
+      names.push_back(row.name);
+    }
+  }
+  return names;
+}
+
+int64_t held_by_sites(const Ledger& ledger, Kind kind, const std::vector<SiteId>& sites) {
+  int64_t bytes = 0;
+  for (const SiteShare& share : ledger.shares) {
+    if (share.kind == kind && std::ranges::binary_search(sites, share.site)) bytes += share.bytes;
+  }
+  return bytes;
+}
+
+// What will be a finding, if it is large enough.
+struct Part {
+  Holder holder;
+  Suspect suspect;
+  int64_t bytes = 0;
+  Growth categories;  // where it is made of several
+};
+
+// Growth that is spread thinly over many methods, or over many categories, is still growth.
+void merge_small_parts(std::vector<Part>& parts, int64_t threshold, bool across_categories) {
+  std::map<Holder, Part> merged;
+  std::erase_if(parts, [&](const Part& part) {
+    if (part.bytes > threshold) return false;
+    const Holder holder{part.holder.owner, across_categories ? "" : part.holder.category};
+    Part& sum = merged.try_emplace(holder, Part{holder}).first->second;
+    sum.suspect.absorb(part.suspect);
+    sum.bytes += part.bytes;
+    if (holder != part.holder) sum.categories.by_name[part.holder.category] += part.bytes;
+    return true;
+  });
+  for (auto& [holder, sum] : merged) parts.push_back(std::move(sum));
+}
+
+Finding finding_of(const Span& span, Kind kind, const Part& part, const Growth& growth) {
+  const Suspect& suspect = part.suspect;
+  Finding finding{.kind = kind,
+                  .bytes = part.bytes,
+                  .owner = std::string(part.holder.owner),
+                  .category = std::string(part.holder.category),
+                  .application_frame = std::string(suspect.frame),
+                  .stack = largest_stack(suspect),
+                  .sites = suspect.sites};
+  std::ranges::sort(finding.sites);
+  finding.held_bytes = finding.bytes + held_by_sites(span.ledger_before, kind, finding.sites);
+  if (!suspect.sites.empty()) {
+    finding.requested_bytes = suspect.requested_bytes;
+    finding.count = suspect.count;
+  }
+  // The rows' names and the exact counters are the holder's, so they describe only a finding that is nearly
+  // all of it.
+  const bool stands_for_holder = std::abs(suspect.bytes - growth.bytes) <= growth.bytes / 20;
+  if (stands_for_holder) finding.names = largest_names(growth);
+  if (kind == Kind::ThreadStacks && !stands_for_holder)
+    finding.names = pools_started_by(span.ledger_after, finding.sites);
+  // The sites count only live threads.
+  if (finding.names == std::vector{std::string(kEndedThreads)})
+    finding.requested_bytes = finding.count = std::nullopt;
+  if (kind == Kind::Malloc) {
+    finding.age_ms = mean_age_ms(span.after, finding.sites);
+    finding.estimated = suspect.bytes != growth.bytes && span.after.process.sample_interval > 0;
+    // Blocks that the hooks never saw have a row, but no account.
+    const bool has_account = part.holder.owner != kUnseenCalls && part.holder.owner != kOlderBlocks;
+    if (suspect.bytes == growth.bytes && has_account) {
+      const Usage exact = usage_gained(span, part.holder);
+      finding.requested_bytes = exact.malloc_bytes;
+      finding.count = exact.malloc_blocks;
+    }
+  }
+  if (part.categories.by_name.empty()) {
+    finding.advice = advice_for_stacks(finding, span, suspect.bytes_by_stack);
+  } else {
+    finding.names = largest_names(part.categories);
+  }
+  return finding;
+}
+
+// After an attach, a program that replaces its old blocks moves bytes into the malloc rows without growing.
+int64_t replaced_old_blocks(const Span& span) {
+  const int64_t freed = -total_of(growth_of(span, Kind::BeforeTracking));
+  const int64_t left_free = total_of(growth_of(span, Kind::AllocatorFree));
+  return std::max<int64_t>(0, freed - std::max<int64_t>(0, left_free));
+}
+
+void find_by_site(const Span& span, Kind kind, Diagnosis& diagnosis) {
+  const int64_t threshold = diagnosis.threshold_bytes;
+  const uint64_t sample_interval = kind == Kind::Malloc ? span.after.process.sample_interval : 0;
+  GrowthByHolder growth = growth_of(span, kind);
+  std::map<Holder, std::vector<Suspect>> stacks = suspects_by_holder(span, kind);
+  std::vector<Part> parts;
+  for (const auto& [holder, grown] : growth) {
+    // The VM passes its blocks from one use to the next, and the kernel moves pages from file to file.
+    const bool is_shared = holder.owner == owner::kVm || kind == Kind::File;
+    for (Suspect& suspect :
+         is_shared ? share_net_growth(stacks[holder], grown.bytes, sample_interval)
+                   : share_growth(std::move(stacks[holder]), grown.bytes, sample_interval, threshold)) {
+      const int64_t bytes = suspect.bytes;
+      parts.push_back({holder, std::move(suspect), bytes});
+    }
+  }
+  merge_small_parts(parts, threshold, false);
+  merge_small_parts(parts, threshold, true);
+
+  const auto is_small = [threshold](const Part& part) { return part.bytes <= threshold; };
+  std::erase_if(parts, is_small);
+  const int64_t found = sum_of(parts);
+  if (kind == Kind::File) take_from_smallest(parts, found - total_of(growth));
+  if (kind == Kind::Malloc) {
+    const int64_t replaced = replaced_old_blocks(span);
+    const int64_t unfound = std::max<int64_t>(0, total_of(growth) - found);
+    take_from_smallest(parts, replaced - unfound);
+    diagnosis.replaced_bytes = found - sum_of(parts);
+  }
+  std::erase_if(parts, is_small);
+  if (parts.empty()) return;
+  diagnosis.freed_elsewhere_bytes += std::max<int64_t>(0, sum_of(parts) - total_of(growth));
+  for (const Part& part : parts)
+    diagnosis.findings.push_back(finding_of(span, kind, part, growth[part.holder]));
+}
+
+// Metaspace is reserved seldom and far ahead, so its own stacks tell nothing. But the VM also mallocs for
+// each class that it defines.
+void blame_definer_of_classes(const Span& span, Finding& finding) {
+  std::map<std::string_view, Suspect> definers;
+  int64_t total = 0;
+  for (const Site& site : span.after.sites) {
+    const Account* account = span.after.account(site.account);
+    if (site.kind != SiteKind::Malloc || account == nullptr || account->category != category::kClass)
+      continue;
+    const Site* earlier = span.before.site(site.id);
+    const int64_t gain = site.bytes - (earlier != nullptr ? earlier->bytes : 0);
+    if (gain == 0) continue;
+    definers[span.splitter.split(site.stack, owner::kVm).application_frame].absorb(
+        {.bytes = gain, .bytes_by_stack = {{site.stack, gain}}});
+    total += gain;
+  }
+  for (const auto& [frame, definer] : definers) {
+    if (frame.empty() || total <= 0 || definer.bytes <= total / 2) continue;
+    finding.application_frame = frame;
+    finding.stack = largest_stack(definer);
+  }
+}
+
+// Blocks that were live at the start and are free now were resident all along.
+int64_t freed_in_place(const Span& span) {
+  return std::max<int64_t>(
+      0, -total_of(growth_of(span, Kind::Malloc)) - total_of(growth_of(span, Kind::BeforeTracking)));
+}
+
+// jemalloc, tcmalloc and mimalloc keep up to about this for a thread that hardly allocates. glibc's threads
+// share their arenas.
+void blame_new_threads(const Span& span, Finding& finding) {
+  constexpr int64_t kMostForIdleThread = int64_t{256} << 10;
+  const int64_t threads = span.after.total().threads - span.before.total().threads;
+  if (std::ranges::count(finding.names, "glibc") > 0 || finding.bytes > threads * kMostForIdleThread) return;
+  finding.count = threads;
+  finding.names.emplace_back(kThreadCaches);
+}
+
+// No one stack is to blame for the VM's regions or for free memory, so each such kind makes one finding.
+void find_by_kind(const Span& span, Kind kind, Diagnosis& diagnosis) {
+  const GrowthByHolder growth = growth_of(span, kind);
+  const int64_t bytes = total_of(growth) - (kind == Kind::AllocatorFree ? freed_in_place(span) : 0);
+  if (bytes <= diagnosis.threshold_bytes) return;
+  const auto& [holder, grown] =
+      *std::ranges::max_element(growth, {}, [](const auto& each) { return each.second.bytes; });
+  Finding finding{.kind = kind,
+                  .bytes = bytes,
+                  .held_bytes = bytes,
+                  .owner = std::string(holder.owner),
+                  .names = largest_names(grown)};
+  if (kind == Kind::Metaspace) blame_definer_of_classes(span, finding);
+  if (kind == Kind::AllocatorFree) blame_new_threads(span, finding);
+  diagnosis.findings.push_back(std::move(finding));
+}
+
+void describe_stack(const Span& span, Finding& finding) {
+  StackSplit split = span.splitter.split(finding.stack, finding.owner);
+  finding.frames = frame_labels(*span.after.stacks, finding.stack);
+  finding.key_frames = std::move(split.key_positions);
+  if (!finding.application_frame.empty()) finding.entry_point = split.entry_point;
+}
+
+}  // namespace
+
+Diagnosis diagnose(const Snapshot& before, const Snapshot& after, std::optional<int64_t> threshold_bytes) {
+  if (!covers(after, before)) {
+    Diagnosis diagnosis = diagnose(before, covering(after, before), threshold_bytes);
+    for (Finding& finding : diagnosis.findings) {
+      if (finding.stack >= after.stacks->nodes.size()) finding.stack = 0;
+    }
+    return diagnosis;
+  }
+  const bool measured = before.ledger && after.ledger;
+  const Ledger requested_before = measured ? Ledger() : ledger_of_requests(before);
+  const Ledger requested_after = measured ? Ledger() : ledger_of_requests(after);
+  const Span span{before, after, measured ? *before.ledger : requested_before,
+                  measured ? *after.ledger : requested_after};
+
+  Diagnosis diagnosis{.from_ms = before.time_ms,
+                      .to_ms = after.time_ms,
+                      .rss_before_bytes = span.ledger_before.rss_bytes,
+                      .rss_after_bytes = span.ledger_after.rss_bytes};
+  diagnosis.threshold_bytes =
+      threshold_bytes.value_or(std::max(kLeastThreshold, diagnosis.rss_after_bytes / 50));
+  for (size_t index = 0; index < kRowKinds; index++) {
+    const auto kind = static_cast<Kind>(index);
+    const bool has_sites =
+        kind == Kind::Malloc || kind == Kind::Mmap || kind == Kind::File || kind == Kind::ThreadStacks;
+    (has_sites ? find_by_site : find_by_kind)(span, kind, diagnosis);
+  }
+  find_container_growth(span, diagnosis.threshold_bytes, diagnosis.findings);
+  find_too_many_mappings(span, diagnosis.findings);
+
+  rank_findings(diagnosis.findings, false);
+  for (Finding& finding : diagnosis.findings) {
+    describe_stack(span, finding);
+    if (finding.advice.empty()) finding.advice = advice_for(finding, {});
+  }
+  return diagnosis;
+}
+
+}  // namespace nmtx::analysis

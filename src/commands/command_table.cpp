@@ -1,0 +1,24 @@
+#include "src/commands/command_table.h"
+
+#include "platform/base/immortal.h"
+#include "src/commands/nmt.h"
+#include "src/commands/resident.h"
+#include "src/commands/timeline.h"
+
+namespace nmtx::commands {
+namespace {
+
+struct Table {
+  std::vector<Command> commands = {
+      summary_command(),     detail_command(),   baseline_command(), summary_diff_command(),
+      detail_diff_command(), resident_command(), diagnose_command(), trim_command(),
+      timeline_command(),    peak_command(),     dump_command(),     statistics_command(),
+      shutdown_command(),
+  };
+};
+
+}  // namespace
+
+std::span<const Command> command_table() { return base::immortal<Table>().commands; }
+
+}  // namespace nmtx::commands

@@ -1,0 +1,24 @@
+// A recording as the target of commands.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "src/commands/command.h"
+
+namespace nmtx::commands {
+
+struct OpenedRecording {
+  std::unique_ptr<Target> target;
+  std::vector<std::string>
+      notes;  // lines for standard error: damage, how the run ended, a folder's other runs
+};
+
+// Opens a file or, given a folder, its newest run that has ended. Throws std::runtime_error with a message.
+OpenedRecording open_recording(const std::string& path);
+
+// The history must have a moment.
+std::unique_ptr<Target> target_of(History history);
+
+}  // namespace nmtx::commands

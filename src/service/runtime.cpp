@@ -1,0 +1,185 @@
+#include "src/service/runtime.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <mutex>
+
+#include "platform/base/immortal.h"
+#include "platform/control_socket.h"
+#include "platform/files.h"
+#include "platform/forks.h"
+#include "src/allocators/drivers.h"
+#include "src/commands/run_command.h"
+#include "src/hooks/install.h"
+#include "src/measure/ledger.h"
+#include "src/measure/statistics.h"
+#include "src/service/malloc_limit_watch.h"
+#include "src/service/process_observer.h"
+#include "src/service/server.h"
+#include "src/service/timeline.h"
+#include "src/tracker/process_tracker.h"
+
+namespace nmtx::service {
+namespace {
+
+class LiveTarget final : public commands::Target, commands::LiveProcess {
+ public:
+  LiveProcess* live() override { return this; }
+
+  Snapshot latest(commands::Needs needs) override {
+    Snapshot now = observer().capture(needs == commands::Needs::Counters ? measure::Depth::Counters
+                                                                         : measure::Depth::Sites);
+    if (needs == commands::Needs::SitesAndLedger) now.ledger = observer().take_ledger(now);
+    return now;
+  }
+
+  std::shared_ptr<const Snapshot> baseline() override {
+    const std::scoped_lock lock(mutex_);
+    return baseline_;
+  }
+
+  std::shared_ptr<const Snapshot> origin() override {
+    const std::scoped_lock lock(mutex_);
+    return origin_;
+  }
+
+  std::shared_ptr<const History> history() override { return timeline::history(); }
+
+  Statistics statistics() override { return measure::take_statistics(tracker::process_tracker()); }
+
+  void take_baseline() override { take(Landmark::Baseline); }
+  void shut_down() override { stop(); }
+  std::string_view trim() override { return allocators::trim_all(); }
+  void add_own_figures(Ledger& ledger) override {
+    measure::add_own_figures(tracker::process_tracker().vm(), ledger);
+  }
+  Moment glance() override { return timeline::glance(); }
+
+  void take(Landmark which) {
+    const uint64_t begun_in = run;
+    std::shared_ptr<const Snapshot> now = timeline::take_landmark(which);
+    const std::scoped_lock lock(mutex_);
+    if (run != begun_in) throw std::runtime_error("tracking has been shut down");
+    (which == Landmark::Origin ? origin_ : baseline_) = std::move(now);
+  }
+
+  void end_run() {
+    const std::scoped_lock lock(mutex_);
+    run++;
+    origin_ = baseline_ = nullptr;
+  }
+
+  std::atomic<uint64_t> run = 0;  // how many have ended
+
+ private:
+  base::PlainMutex mutex_{base::LockRank::Landmarks};
+  std::shared_ptr<const Snapshot> origin_;
+  std::shared_ptr<const Snapshot> baseline_;
+};
+
+struct Runtime {
+  base::PlainMutex starting_or_stopping{base::LockRank::Runtime};
+  LiveTarget target;
+  std::atomic<bool> print_statistics = false;
+  std::atomic<bool> exited = false;
+};
+
+Runtime& runtime() { return base::immortal<Runtime>(); }
+
+commands::Reply execute_for_socket(std::string_view line, const commands::WaitListener& on_wait) {
+  return execute(line, commands::Caller::Remote, on_wait);
+}
+
+}  // namespace
+
+void start(const commands::Flags& flags, Arrival arrival, const std::function<void()>& catch_up) {
+  if (flags.tracking.mode == TrackingMode::Off) return;
+  const std::scoped_lock lock(runtime().starting_or_stopping);
+  if (tracker::running()) return;
+  const tracker::Untracked untracked;
+  observer().describe_process(arrival == Arrival::Attached);
+  hooks::install();
+  // Their layout is checked here, where the thread has an arena already.
+  allocators::libc_allocator().open_heaps();
+  if (!tracker::start(flags.tracking, watch_malloc_limits(flags.tracking, host_exiting)))
+    throw std::runtime_error("there is no memory for the tracker's tables");
+  try {
+    tracker::process_tracker().threads().add_older_threads(tracker::this_thread);
+  } catch (const std::exception& error) {
+    tracker::report_degraded("older threads", tracker::reason_of(error));
+  }
+  if (catch_up) catch_up();
+  runtime().print_statistics = flags.print_statistics;
+  timeline::start(flags, arrival == Arrival::WithVm);
+  if (arrival != Arrival::WithVm) host_started();
+  start_server(execute_for_socket);
+}
+
+void reopen_socket() noexcept {
+  const std::scoped_lock lock(runtime().starting_or_stopping);
+  const tracker::Untracked untracked;
+  if (tracker::running()) start_server(execute_for_socket);
+}
+
+void tell_start_failed(const std::exception& failure) noexcept {
+  for (const char* piece : {"nmtx: tracking is off: ", tracker::reason_of(failure), "\n"})
+    platform::write_all(STDERR_FILENO, piece);
+}
+
+bool refuses_forked_child() noexcept {
+  if (!platform::in_forked_child()) return false;
+  platform::write_all(
+      STDERR_FILENO,
+      "nmtx: tracking is off: this process was forked from a tracked one, without exec. Preload "
+      "libnmtx.so in place of `nmtx run`, so that only the JVM is tracked\n");
+  return true;
+}
+
+void host_started() noexcept {
+  if (!tracker::running()) return;
+  const tracker::Untracked untracked;
+  try {
+    runtime().target.take(Landmark::Origin);
+  } catch (const std::exception& error) {
+    tracker::report_degraded("growth since the start", tracker::reason_of(error));
+  }
+}
+
+void host_exiting() noexcept {
+  if (!tracker::running() || runtime().exited.exchange(true)) return;
+  const tracker::Untracked untracked;
+  if (runtime().print_statistics)
+    platform::write_all(STDERR_FILENO, execute("summary", commands::Caller::InProcess).text);
+  timeline::finish_at_exit();
+  platform::remove_control_address();
+}
+
+void stop() noexcept {
+  if (!tracker::running()) return;
+  const std::scoped_lock lock(runtime().starting_or_stopping);
+  const tracker::Untracked untracked;
+  stop_server();
+  timeline::stop();
+  tracker::process_tracker().stop();
+  runtime().target.end_run();
+}
+
+commands::Reply execute(std::string_view line, commands::Caller caller,
+                        const commands::WaitListener& on_wait) noexcept {
+  try {
+    if (!tracker::running()) return {commands::Status::Failed, "Native memory tracking is not enabled"};
+    const tracker::Untracked untracked;
+    LiveTarget& target = runtime().target;
+    return commands::run_command(target, line, caller, [&, begun_in = target.run.load()](int64_t left_ms) {
+      if (target.run != begun_in) throw std::runtime_error("tracking was shut down during the wait");
+      if (on_wait) on_wait(left_ms);
+    });
+  } catch (...) {
+    return commands::failure_reply();
+  }
+}
+
+commands::Target& live_target() { return runtime().target; }
+
+}  // namespace nmtx::service

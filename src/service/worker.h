@@ -1,0 +1,47 @@
+// A background thread with one job, which it runs on request and, optionally, at a steady pace.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "platform/base/mutex.h"
+
+namespace nmtx::service {
+
+class Worker {
+ public:
+  using Duration = std::chrono::milliseconds;
+
+  // A failure to start, and whatever the job throws, is reported as a degradation of `feature`.
+  void start(const char* thread_name, const char* feature, std::function<void()> job,
+             std::optional<Duration> period = {});
+
+  // Asks for a run that begins after this call, and says whether it finished in time. It allocates nothing
+  // and is no cancellation point, so a hook may call it.
+  bool run(Duration patience) noexcept;
+
+  // No run begins after this. It waits that long for one that is under way.
+  void stop(Duration patience) noexcept;
+
+ private:
+  struct State {
+    base::PlainMutex mutex{base::LockRank::Worker};
+    std::condition_variable changed;
+    uint64_t wanted = 0;  // runs are numbered from 1
+    uint64_t begun = 0;
+    uint64_t finished = 0;
+    bool active = false;
+  };
+
+  static void work(State& state, const char* feature, const std::function<void()>& job,
+                   std::optional<Duration> period);
+
+  std::shared_ptr<State> state_ = std::make_shared<State>();
+};
+
+}  // namespace nmtx::service

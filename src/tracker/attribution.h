@@ -1,0 +1,62 @@
+// Finds the account that a call is charged to, from as few frames as will tell.
+#pragma once
+
+#include <cstdint>
+
+#include "platform/base/word_cache.h"
+#include "platform/modules.h"
+#include "platform/stack_cursor.h"
+#include "src/model/ids.h"
+#include "src/tracker/accounts.h"
+#include "src/tracker/caller_cache.h"
+#include "src/tracker/run.h"
+#include "src/tracker/slots.h"
+
+namespace nmtx::tracker {
+
+struct StackStart {
+  uintptr_t pc = 0;              // the innermost return address, once allocator functions are stripped
+  platform::StackCursor cursor;  // at or inside that frame
+};
+
+struct Attribution {
+  AccountKey key;
+  Slot slot = 0;       // for malloc, if the account has one
+  bool by_vm = false;  // for its own use
+  StackStart start;
+};
+
+class Attributor {
+ public:
+  Attributor(const RunState& runs, Accounts& accounts, const Slots& slots)
+      : runs_(runs), accounts_(accounts), slots_(slots) {}
+
+  // `start` is at or inside the frame whose return address is `caller_pc`. The thread's scope is applied.
+  Attribution attribute(const ThreadState& thread, const Run& run, SiteKind kind,
+                        const platform::StackCursor& start, uintptr_t caller_pc) noexcept;
+
+  CallerCache& callers() { return callers_; }
+
+  // Drops all that is cached by address.
+  void forget_addresses() noexcept;
+
+ private:
+  class FrameRole;
+
+  FrameRole classify_vm_frame(const Run& run, VmFunction function, SiteKind kind);
+  FrameRole classify(const Run& run, SiteKind kind, uintptr_t pc);
+  uint64_t learn_role(const Run& run, SiteKind kind, uintptr_t pc, uint64_t key);
+  FrameRole role_of(const Run& run, SiteKind kind, uintptr_t pc);
+  FrameRole find_owner(const Run& run, SiteKind kind, platform::StackCursor& cursor, FrameRole role);
+  void remember(const ThreadState& thread, uint64_t path, uint32_t head_or_rule, const Attribution& found);
+  void remember_call_path(const ThreadState& thread, platform::StackCursor cursor, uintptr_t last_sp,
+                          const Attribution& found);
+
+  const RunState& runs_;
+  Accounts& accounts_;
+  const Slots& slots_;
+  base::WordCache<uint64_t, 12> roles_;
+  CallerCache callers_;
+};
+
+}  // namespace nmtx::tracker

@@ -1,0 +1,49 @@
+#include "src/tracker/cell_index.h"
+
+#include <vector>
+
+#include "platform/base/pages.h"
+#include "platform/memory_map.h"
+
+namespace nmtx::tracker {
+
+CellIndex::~CellIndex() {
+  for (size_t i = 0; i < made_count_; i++) base::unmap_pages(made_[i]);
+  base::unmap_pages(leaves_);
+}
+
+bool CellIndex::open() {
+  if (leaves_ == nullptr)
+    leaves_ = static_cast<std::atomic<Cell*>*>(base::map_pages(kLeaves * sizeof(Cell*)));
+  return leaves_ != nullptr;
+}
+
+Cell* CellIndex::find_or_make(uintptr_t address) {
+  if (Cell* cell = find(address)) return cell;
+  if (address >> kLeafShift >= kLeaves) return nullptr;
+  const std::lock_guard lock(making_);
+  if (leaf_at(leaves_, address) == nullptr && made_count_ < kMaxMadeLeaves) {
+    auto* const leaf = static_cast<Cell*>(base::map_pages(leaf_bytes()));
+    if (leaf == nullptr) return nullptr;
+    made_[made_count_] = leaf;
+    made_count_++;
+    leaves_[address >> kLeafShift] = leaf;
+  }
+  return find(address);
+}
+
+// mincore would count the pages that a walk has only read.
+uint64_t CellIndex::resident_bytes() const {
+  const platform::PageProbe probe;
+  std::vector<uint8_t> pages(leaf_bytes() / base::page_size());
+  uint64_t resident = 0;
+  for (size_t i = 0; i < made_count_; i++) {
+    const auto start = reinterpret_cast<uintptr_t>(made_[i]);
+    platform::Mapping leaf{.start = start, .end = start + leaf_bytes(), .readable = true};
+    leaf.resident_bytes = leaf_bytes();  // at most; it tells the probe that no page is shared
+    if (probe.read(leaf, start, pages)) resident += std::ranges::count(pages, 1);
+  }
+  return resident * base::page_size();
+}
+
+}  // namespace nmtx::tracker

@@ -1,0 +1,93 @@
+// Counts a small, unsampled block from a known caller. It takes no lock, writes nothing that is shared and
+// makes no call. All that it needs is in the thread's state, where MallocHeap's slow path has put it.
+#pragma once
+
+#include <cstdint>
+
+#include "platform/stack.h"
+#include "src/tracker/caller_cache.h"
+#include "src/tracker/cell_index.h"
+#include "src/tracker/thread_state.h"
+
+namespace nmtx::tracker {
+
+inline Tally& tally_of(ThreadState& thread, uint32_t head) {
+  static_assert(head_of(1) - head_of(0) == sizeof(Tally),
+                "a head, less its flag and size, is a tally's offset");
+  return *reinterpret_cast<Tally*>(reinterpret_cast<char*>(thread.tallies) +
+                                   (head & (kHeadBit - 1 - kSizeMask)));
+}
+
+inline bool within_budget(const ThreadState& thread, uint64_t size) {
+  if (size >= thread.allocation_budget) [[unlikely]]
+    return false;
+  asm("");  // or GCC joins the two tests, which takes more instructions than a second branch
+  return __builtin_expect(size < kLargeBlock, 1);
+}
+
+// For a size within the budget. False if the cell is missing or in use.
+[[gnu::always_inline]] inline bool add_to_cell(ThreadState& thread, Cell* cell, uint32_t head,
+                                               uint64_t size) {
+  if (cell == nullptr || cell->load(std::memory_order_relaxed) >= kHeadBit) [[unlikely]]
+    return false;
+  write_block(cell, head, size);
+  thread.allocation_budget -= size;
+  Tally& tally = tally_of(thread, head);
+  platform::add_to_own(tally.allocated_bytes, size);
+  platform::add_to_own(tally.allocated_blocks, 1);
+  return true;
+}
+
+// For a size below the budget for frees.
+[[gnu::always_inline]] inline void tally_free(ThreadState& thread, uint32_t head, uint64_t size) {
+  thread.free_budget -= size;
+  Tally& tally = tally_of(thread, head);
+  platform::add_to_own(tally.freed_bytes, size);
+  platform::add_to_own(tally.freed_blocks, 1);
+}
+
+[[gnu::always_inline]] inline Cell* sparse_cell_of(const ThreadState& thread, const void* block) {
+  return CellIndex::find_sparse(thread.cell_leaves, reinterpret_cast<uintptr_t>(block));
+}
+
+// The rest is for a sparse index. After false, call the MallocHeap.
+
+[[gnu::always_inline]] inline bool try_add(ThreadState& thread, void* block, uint64_t size,
+                                           uintptr_t caller_pc) {
+  if (!within_budget(thread, size) || block == nullptr) [[unlikely]]
+    return false;
+  const uint64_t entry = CallerCache::entry_for(thread.callers, caller_pc);
+  if (!CallerCache::is_head_of(entry, caller_pc)) [[unlikely]]
+    return false;
+  return add_to_cell(thread, sparse_cell_of(thread, block), static_cast<uint16_t>(entry), size);
+}
+
+// The same for a caller that allocates on behalf of its own, such as operator new. `cursor` is at its frame.
+[[gnu::always_inline]] inline bool try_add_by_call_path(ThreadState& thread, void* block, uint64_t size,
+                                                        platform::StackCursor cursor) {
+  if (!within_budget(thread, size) || block == nullptr) return false;
+  uint64_t path = cursor.pc;
+  uint32_t known = CallerCache::find(thread.callers, path);
+  while (known != 0 && known < kHeadBit && platform::step_by_compact_rule(cursor, known)) {
+    path = CallerCache::extended(path, cursor.pc);
+    known = CallerCache::find(thread.callers, path);
+  }
+  return known >= kHeadBit && add_to_cell(thread, sparse_cell_of(thread, block), known, size);
+}
+
+[[gnu::always_inline]] inline bool try_remove(ThreadState& thread, void* block) {
+  if (thread.free_budget == 0) [[unlikely]]
+    return false;
+  Cell* const cell = sparse_cell_of(thread, block);
+  if (cell == nullptr) [[unlikely]]
+    return false;
+  const uint32_t head = cell->load(std::memory_order_relaxed);
+  const uint64_t size = read_size(cell, head);
+  if (!is_inline_head(head) || size >= thread.free_budget) [[unlikely]]
+    return false;
+  cell->store(0, std::memory_order_relaxed);
+  tally_free(thread, head, size);
+  return true;
+}
+
+}  // namespace nmtx::tracker

@@ -1,0 +1,242 @@
+#include "src/tracker/malloc_heap.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "platform/alternate_stack.h"
+#include "platform/base/saved_errno.h"
+#include "platform/coarse_clock.h"
+#include "platform/stack.h"
+#include "src/tracker/fast_path.h"
+
+namespace nmtx::tracker {
+namespace {
+
+// A free takes away exactly what the allocation added.
+Level::Value worth_of(const BlockRecord& sample) {
+  if (sample.weight == 1) return {static_cast<int64_t>(sample.size), kPartsPerBlock};
+  const double weight = sample.weight;
+  return {std::llround(weight * static_cast<double>(sample.size)), std::llround(weight * kPartsPerBlock)};
+}
+
+// Moving to an alternate stack costs two system calls, which a Java thread, and a run that takes a stack at
+// every allocation, are spared while the thread's own has room. Any other thread may be in a coroutine whose
+// stack is an array within its own.
+template <typename Work>
+auto with_enough_stack(const ThreadState& thread, bool samples_everything, Work work) noexcept {
+  constexpr size_t kNeeded = size_t{48} << 10;
+  const size_t vm_guard_bytes = 4 * base::page_size();
+  const auto sp = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  const bool has_room = (thread.name != nullptr || samples_everything) && sp < thread.stack_high &&
+                        sp > thread.stack_low + vm_guard_bytes + kNeeded;
+  return has_room ? work() : platform::on_alternate_stack(work);
+}
+
+}  // namespace
+
+void MallocHeap::count_out(const BlockRecord& block) {
+  const SiteRef site = tables_.sites.table().adopt(block.site);
+  const AccountRef account = tables_.accounts.table().adopt(block.slot == 0 ? block.account : 0);
+  if (site) {
+    const auto [bytes, parts] = worth_of(block);
+    tables_.sites.add_live(block.site, {-bytes, -parts}, block.born_s);
+  }
+  tables_.counters.count_free(tables_.accounts[block.account], block.slot, block.size);
+}
+
+// Other allocators than glibc's give each thread pages of its own for each size, and many threads hardly
+// allocate.
+bool MallocHeap::may_be_alone(const ThreadState& thread, uint64_t size) const {
+  return size >= kLargeBlock ||
+         (index_.cells().grain() == Grain::Dense && tables_.runs.fast_path_allowed &&
+          thread.tallies == nullptr && thread.calls_without_tallies < SlowPath::kCallForTallies);
+}
+
+// These two are inlined for the sake of small stacks.
+[[gnu::always_inline]] inline bool MallocHeap::put_in_index(ThreadState& thread, BlockRecord& block,
+                                                            bool may_be_alone) {
+  const BlockIndex::Entry entry = index_.put(thread, block, may_be_alone);
+  for (const std::optional<BlockRecord>& stale : entry.displaced) {
+    if (!stale) continue;
+    tables_.health.count(Event::MissedFree);
+    tables_.accounts[stale->account].approximate = true;
+    count_out(*stale);
+  }
+  if (entry.stored) return true;
+  tables_.health.count(Event::LostBlock);
+  tables_.accounts[block.account].approximate = true;
+  return false;
+}
+
+[[gnu::always_inline]] inline bool MallocHeap::enter(ThreadState& thread, BlockRecord& block,
+                                                     AccountRef account, SiteRef site) {
+  const bool is_alone = may_be_alone(thread, block.size);
+  block.account = static_cast<uint16_t>(account.index());
+  block.site = site.index();
+  if (!site && !is_alone) block.slot = tables_.slots.find_or_assign(account);
+  if (!put_in_index(thread, block, is_alone)) return false;
+  if (site) {
+    tables_.sites.add_allocated(block.site, worth_of(block));
+    tables_.sites.add_live(block.site, worth_of(block), block.born_s);
+  }
+  tables_.counters.count_allocation(*account, block.slot, block.size);
+  if (block.slot == 0) std::move(account).detach();
+  std::move(site).detach();
+  return true;
+}
+
+// Apart, so that only a call that takes a stack needs the room for one.
+[[gnu::noinline]] SiteRef MallocHeap::consult_stack(const ThreadState& thread, const Run& run,
+                                                    const BlockRecord& block, const StackStart& start,
+                                                    bool is_new, AccountRef& account) noexcept try {
+  CallStack stack = tables_.take_stack(run, start, block.size);
+  if (is_new && stack.is_ignored() && account.index() != run.overflow_account) {
+    AccountKey key = account->key;
+    key.ignored = true;
+    account = tables_.accounts.of(run, key);
+  }
+  if (block.weight == 0 || account->key.ignored) return {};
+  return tables_.sites.of(thread, SiteKind::Malloc, stack, account);
+} catch (const std::bad_alloc&) {
+  tables_.health.count(Event::LostStack);
+  return {};
+}
+
+// Whether a block is ignored is settled when it is first allocated, so that no total can lose what it never
+// had.
+[[gnu::noinline]] void MallocHeap::add_slowly(ThreadState& thread, const Run& run, uintptr_t address,
+                                              uint64_t size, const Attribution& found,
+                                              std::optional<bool> ignored) {
+  SlowPath path(slow_path_, thread);
+  BlockRecord block{.address = address, .size = size, .weight = static_cast<float>(path.sample(run, size))};
+  AccountKey key = found.key;
+  key.ignored = ignored.value_or(key.ignored);
+  AccountRef account = tables_.accounts.of(run, key);
+  SiteRef site;
+  if (block.weight != 0 || run.filter.names_java_methods()) {
+    with_enough_stack(thread, tables_.runs.samples_everything(run),
+                      [&] { site = consult_stack(thread, run, block, found.start, !ignored, account); });
+  }
+  if (site) block.born_s = static_cast<uint32_t>((platform::coarse_ms() - run.started_ms) / 1000);
+  const LimitSet limits = account->limits;
+  if (enter(thread, block, std::move(account), std::move(site)) && limits != 0)
+    run.limits.judge(limits, block.size);
+}
+
+// The block is within the thread's budget, so its tallies can wait.
+[[gnu::noinline]] void MallocHeap::add_without_slot(ThreadState& thread, const Run& run, uintptr_t address,
+                                                    uint64_t size, const AccountKey& key) {
+  const base::SavedErrno saved;
+  const Suspended suspended(thread, Suspension::Allocations);
+  thread.allocation_budget -= size;
+  BlockRecord block{address, size};
+  enter(thread, block, tables_.accounts.of(run, key), {});
+}
+
+[[gnu::noinline]] void MallocHeap::relabel(Attribution& found, const Label& label) {
+  if (found.key.label == 0) return;
+  const base::SavedErrno saved;
+  const char* const owner =
+      label.owner != nullptr ? label.owner : tables_.accounts.label(found.key.label).owner;
+  found.key.label = tables_.accounts.label_id({owner, label.category});
+  found.slot = tables_.slots.find(found.key);
+}
+
+[[gnu::always_inline]] inline Attribution MallocHeap::attribute(const ThreadState& thread, const Run& run,
+                                                                uintptr_t caller_pc, const Label* label) {
+  const platform::StackCursor cursor = platform::caller_cursor();
+  Attribution found = tables_.attributor.attribute(thread, run, SiteKind::Malloc, cursor, caller_pc);
+  if (label != nullptr) relabel(found, *label);
+  return found;
+}
+
+[[gnu::always_inline]] inline void MallocHeap::count_in(ThreadState& thread, void* block,
+                                                        const Request& request, std::optional<bool> ignored) {
+  const Run* run = tables_.runs.for_allocations_of(thread);
+  if (run == nullptr || block == nullptr) return;
+  const auto address = reinterpret_cast<uintptr_t>(block);
+  const Attribution found = attribute(thread, *run, request.caller_pc, request.label);
+  if (within_budget(thread, request.size) && !ignored && tables_.runs.fast_path_allowed) {
+    if (found.slot == 0) return add_without_slot(thread, *run, address, request.size, found.key);
+    if (add_to_cell(thread, index_.cells().find(address), head_of(found.slot), request.size)) return;
+  }
+  add_slowly(thread, *run, address, request.size, found, ignored);
+}
+
+[[gnu::noinline]] void* MallocHeap::add(ThreadState& thread, void* block, uint64_t size, uintptr_t caller_pc,
+                                        const Label* label) noexcept {
+  count_in(thread, block, {size, caller_pc, label}, std::nullopt);
+  return block;
+}
+
+// The VM does not survive a failed malloc of its own, so those count towards a limit but are never refused.
+[[gnu::noinline]] bool MallocHeap::limit_refuses(ThreadState& thread, const Request& request,
+                                                 const BlockRecord& replaced) noexcept {
+  const Run* run = tables_.runs.for_allocations_of(thread);
+  if (run == nullptr || request.size == 0 || within_budget(thread, request.size)) return false;
+  const Attribution found = attribute(thread, *run, request.caller_pc, request.label);
+  if (found.by_vm) return false;
+  const SlowPath path(slow_path_, thread);
+  const LimitSet limits = tables_.accounts.of(*run, found.key)->limits;
+  const auto is_vital = [&] { return aborts_without_memory(request.caller_pc); };
+  if (limits == 0 || with_enough_stack(thread, tables_.runs.samples_everything(*run), is_vital)) return false;
+  const bool refused =
+      run->limits.refuse(limits, request.size, tables_.accounts[replaced.account].limits, replaced.size);
+  if (refused) tables_.health.count(Event::RefusedAllocation);
+  return refused;
+}
+
+MallocHeap::Reallocation::Reallocation(MallocHeap& heap, ThreadState& thread, void* block) noexcept
+    : heap_(heap), thread_(thread) {
+  if (block != nullptr && heap.tables_.runs.has_tables())
+    old_ = heap.index_.take(thread, reinterpret_cast<uintptr_t>(block));
+}
+
+void MallocHeap::Reallocation::failed() noexcept {
+  if (!old_) return;
+  const SlowPath path(heap_.slow_path_, thread_);
+  // One that was in a cell finds it again.
+  if (!heap_.put_in_index(thread_, *old_, old_->slot == 0 && heap_.may_be_alone(thread_, old_->size)))
+    heap_.count_out(*old_);
+}
+
+void MallocHeap::Reallocation::freed() noexcept {
+  if (!old_) return;
+  if (old_->site != 0 || old_->size >= thread_.free_budget) {
+    const SlowPath path(heap_.slow_path_, thread_);
+    heap_.count_out(*old_);
+  } else if (old_->slot != 0) {
+    tally_free(thread_, head_of(old_->slot), old_->size);
+  } else {
+    thread_.free_budget -= old_->size;
+    heap_.count_out(*old_);
+  }
+}
+
+[[gnu::noinline]] void MallocHeap::Reallocation::moved(void* block, const Request& request) noexcept {
+  Tables& tables = heap_.tables_;
+  std::optional<bool> ignored;
+  if (old_ && !tables.runs.latest.load()->settings.ignore_functions.empty())
+    ignored = tables.accounts[old_->account].key.ignored;
+  if (ignored == true) tables.health.count(Event::IgnoredReallocation);
+  freed();
+  heap_.count_in(thread_, block, request, ignored);
+}
+
+void MallocHeap::for_each(base::AddressRange range, const Visit& visit) const {
+  const BlockIndex::Walk walk(index_);
+  const std::span<const Block> described = walk.described_blocks();
+  const uintptr_t lowest = range.start - std::min(range.start, CellIndex::kSparseTolerance);
+  walk.visit({lowest, range.end}, [&](std::span<const Block> listed) {
+    std::vector<Block> batch;
+    for (Block block : listed) {
+      if (!std::ranges::binary_search(described, block.address, {}, &Block::address))
+        block.address = index_.exact_start(block);
+      if (range.start <= block.address && block.address < range.end) batch.push_back(block);
+    }
+    if (!batch.empty()) visit(batch);
+  });
+}
+
+}  // namespace nmtx::tracker

@@ -1,0 +1,68 @@
+#include "src/tracker/slow_path.h"
+
+#include <algorithm>
+
+#include "platform/alternate_stack.h"
+#include "src/tracker/sampler.h"
+
+namespace nmtx::tracker {
+
+SlowPath::SlowPath(Shared& shared, ThreadState& thread)
+    : shared_(shared), tables_(shared.tables), thread_(thread), suspended_(thread, Suspension::Allocations) {
+  close_fast_path(thread);
+  if (thread.tallies_changed) tables_.counters.publish_tallies(thread);
+}
+
+SlowPath::~SlowPath() {
+  if (!suspended_.is_outermost() || !may_lock()) return;
+  tables_.totals.ring_due_alarm();
+  if (const auto listener = shared_.pressure_listener.load();
+      listener != nullptr && tables_.sites.take_pressure())
+    platform::on_alternate_stack(listener);
+  const Run* run = tables_.runs.active;
+  if (run != nullptr && tables_.runs.fast_path_allowed && has_tallies()) open_fast_path(*run);
+}
+
+double SlowPath::sample(const Run& run, uint64_t size) {
+  if (tables_.runs.samples_everything(run)) return 1;
+  prepare_sampler(run);
+  if (size < thread_.until_sample) {
+    thread_.until_sample -= size;
+    return 0;
+  }
+  draw_distance(run);
+  return run.settings.mode == TrackingMode::Detail ? sample_weight(size, run.settings.sample_interval) : 0;
+}
+
+void SlowPath::draw_distance(const Run& run) {
+  const bool samples = run.settings.mode == TrackingMode::Detail;
+  thread_.until_sample =
+      samples ? draw_sample_distance(thread_.random, run.settings.sample_interval) : INT64_MAX;
+}
+
+void SlowPath::prepare_sampler(const Run& run) {
+  if (thread_.run == run.number) return;
+  thread_.run = run.number;
+  thread_.random = base::hash_of(shared_.seeds++, run.started_ms, &thread_);
+  draw_distance(run);
+}
+
+bool SlowPath::has_tallies() {
+  if (thread_.tallies != nullptr) return true;
+  if (thread_.exiting || ++thread_.calls_without_tallies != kCallForTallies) return false;
+  return platform::on_alternate_stack(
+      [&] { return shared_.threads.watch_exit(thread_) && tables_.counters.acquire_tallies(thread_); });
+}
+
+void SlowPath::open_fast_path(const Run& run) {
+  prepare_sampler(run);
+  thread_.cell_leaves = shared_.cells.leaves();
+  thread_.known_callers = tables_.attributor.callers().entries();
+  swap_scope(thread_, thread_.scope);
+  thread_.allocation_budget = std::min({thread_.until_sample, kPublishStep, run.limits.room()});
+  thread_.until_sample -= thread_.allocation_budget;
+  thread_.free_budget = kPublishStep;
+  thread_.tallies_changed = true;
+}
+
+}  // namespace nmtx::tracker

@@ -1,0 +1,135 @@
+#include "src/tracker/tracker.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "src/model/categories.h"
+
+namespace nmtx::tracker {
+
+// Makes the tables now, so that no hook has to, and none can fail at it.
+bool Tracker::open() {
+  if (run_ != nullptr) return true;
+  tables_.runs.pid = getpid();
+  base::defer_signals_under_locks();
+  threads_.open();
+  return platform::watch_forks() && malloc_heap_.index().open() && tables_.accounts.table().open() &&
+         tables_.sites.open();
+}
+
+void Tracker::steer() {
+  RunState& runs = tables_.runs;
+  const Run* run = runs.active;
+  runs.fast_path_allowed = run != nullptr && !runs.samples_everything(*run) &&
+                           !run->filter.names_java_methods() && !run->settings.publishes_every_call;
+  runs.may_refuse = run != nullptr &&
+                    std::ranges::count(run->settings.limits, MallocLimit::Mode::Oom, &MallocLimit::mode) > 0;
+  tables_.attributor.forget_addresses();
+}
+
+bool Tracker::start(const Settings& settings, LimitListener on_limit_passed) noexcept try {
+  if (platform::in_forked_child()) return false;
+  const std::lock_guard lock(steering_);
+  if (!open()) return false;
+  platform::refresh_modules();
+  auto run = std::make_unique<Run>();
+  run->number = run_ != nullptr ? run_->number + 1 : 1;
+  run->settings = settings;
+  run->filter.add(settings.alloc_functions, settings.ignore_functions);
+  run->limits.add(settings.limits, on_limit_passed);
+  run->started_ms = steady_ms();
+  run->unsafe_label = tables_.accounts.label_id(owner::kUnsafe, category::kOther);
+  if (run->unsafe_label == 0) return false;
+  run->overflow_account = tables_.accounts.of(*run, owner::kOverflow, category::kNativeLibraries).detach();
+  if (run->overflow_account == 0) return false;
+
+  run->earlier = std::move(run_);
+  run_ = std::move(run);
+  tables_.runs.latest = run_.get();
+  tables_.totals.reset();
+  tables_.health.reset_event_counts();
+  mappings_.carry_over();
+  threads_.carry_over();
+  tables_.runs.active = settings.mode != TrackingMode::Off ? run_.get() : nullptr;
+  steer();
+  return true;
+} catch (const std::bad_alloc&) {
+  return false;
+}
+
+void Tracker::stop() noexcept {
+  if (platform::in_forked_child()) return;
+  const std::lock_guard lock(steering_);
+  tables_.runs.active = nullptr;
+  steer();
+}
+
+void Tracker::add_full_sampling_requests(int count) noexcept {
+  if (platform::in_forked_child()) return;
+  const std::lock_guard lock(steering_);
+  tables_.runs.full_sampling_requests += count;
+  steer();
+}
+
+void Tracker::set_vm(VmDriver* vm) noexcept {
+  tables_.runs.vm = vm;
+  tables_.attributor.forget_addresses();
+}
+
+void Tracker::modules_changed(const platform::Module* unloaded) noexcept {
+  tables_.attributor.forget_addresses();
+  tables_.stack_caches.kept_hashes.clear();
+  tables_.stack_caches.modules.clear();
+  if (unloaded != nullptr && latest_run() != nullptr) tables_.sites.save_names_in(*unloaded);
+}
+
+PoolHeap& Tracker::add_pool(const Heap& parent) {
+  const std::lock_guard lock(reading_);
+  return pools_.emplace_back(parent);
+}
+
+void Tracker::remove_pool(const PoolHeap& pool) {
+  const std::lock_guard lock(reading_);
+  // From the back, so that a pool's parents are still there.
+  for (auto each = pools_.end(); each != pools_.begin();) {
+    const Heap* heap = &*--each;
+    if (heap == &pool) {
+      pools_.erase(each);
+      return;
+    }
+    while (heap != nullptr && heap != &pool) heap = heap->parent();
+    if (heap != nullptr) each = pools_.erase(each);
+  }
+}
+
+std::optional<Tracker::Found> Tracker::find(uintptr_t address) {
+  const std::lock_guard lock(reading_);
+  // A pool's chunks may be mapped, and so be in no heap.
+  for (auto pool = pools_.rbegin(); pool != pools_.rend(); ++pool) {
+    if (const std::optional<Block> block = pool->find(address)) return Found{&*pool, *block};
+  }
+  const std::optional<Block> block = malloc_heap_.find(address);
+  return block ? std::optional(Found{&malloc_heap_, *block}) : std::nullopt;
+}
+
+void Tracker::reclaim(int64_t now_ms) {
+  constexpr int64_t kLeastMsBetweenSlotSteps = 500;
+  const Run* run = latest_run();
+  if (run == nullptr) return;
+  const int64_t began_ms = steady_ms();
+  tables_.sites.reclaim(*run);
+  if (now_ms - slots_released_ms_ < kLeastMsBetweenSlotSteps) return;
+  slots_released_ms_ = now_ms;
+  if (tables_.counters.release_idle_slots()) {
+    tables_.attributor.callers().clear();
+    slots_released_ms_ += steady_ms() - began_ms;  // a thread's time to leave a closed slot starts only now
+  }
+  tables_.accounts.reclaim(*run, tables_.totals.peaks());
+  const bool is_out_of_slots = tables_.slots.taken() == kSlots - 1;
+  tables_.health.report_degraded(
+      "the fast path", is_out_of_slots ? "511 accounts hold small blocks, so further ones are slower" : "");
+}
+
+}  // namespace nmtx::tracker

@@ -1,0 +1,4 @@
+if(NOT NMTX_SANITIZE MATCHES "fuzzer")
+  nmtx_unit_tests(jni nmtx_model)
+  target_sources(jni_tests PRIVATE ${PROJECT_SOURCE_DIR}/jni/hotspot/nmt_summary.cpp)
+endif()
