@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import queue
+import signal
 import subprocess
 import tempfile
 import threading
@@ -26,6 +27,12 @@ MIB = 1 << 20
 TIMEOUT = 240  # seconds: only a hang should reach it, even on a loaded machine
 
 T = TypeVar("T")
+
+# nohup and background jobs ignore these. A JVM would inherit that, and -Xcheck:jni would warn of it in the middle of
+# the program's lines. A handler that does nothing is not inherited.
+for ignorable in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(ignorable) == signal.SIG_IGN:
+        signal.signal(ignorable, lambda *_: None)
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
