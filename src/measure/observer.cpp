@@ -211,14 +211,18 @@ void Observer::reclaim() {
 
 void Observer::compact_stacks(History& history) {
   constexpr size_t kLeastNodes = 16384;
+  constexpr size_t kStepsPerRemovedSite = 64;
   const std::lock_guard lock(tracker_.reading());
   tracker::Sites& sites = tracker_.tables().sites;
   if (sites.removed() == 0 || !namer_.stacks().extends(*history.latest().stacks)) return;
   // A look at all stacks is paid for by the table's growth, or by a fall in what may need them.
   const size_t nodes = sites.stacks().nodes().end();
-  const size_t in_use = history.detail_bytes() / sizeof(Site) + sites.table().size();
-  most_in_use_since_ = std::max(most_in_use_since_, in_use);
-  if (nodes < kLeastNodes || (nodes < nodes_at_last_look_ / 2 * 3 && in_use > most_in_use_since_ / 2)) return;
+  const auto entries = [&] { return history.detail_bytes() / sizeof(Site); };
+  most_entries_since_ = std::max(most_entries_since_, entries());
+  const bool is_paid_for =
+      nodes >= nodes_at_last_look_ / 2 * 3 || entries() < most_entries_since_ / 2 ||
+      (sites.removed() - removed_at_last_look_) * kStepsPerRemovedSite >= nodes + entries();
+  if (nodes < kLeastNodes || !is_paid_for) return;
 
   Namer namer;
   History renumbered;
@@ -231,7 +235,8 @@ void Observer::compact_stacks(History& history) {
     history = std::move(renumbered);
   }
   nodes_at_last_look_ = sites.stacks().nodes().end();
-  most_in_use_since_ = in_use;
+  removed_at_last_look_ = sites.removed();
+  most_entries_since_ = entries();
 }
 
 }  // namespace nmtx::measure

@@ -70,7 +70,8 @@ class Observer {
   Process process_;
   Namer namer_;
   size_t nodes_at_last_look_ = 0;
-  size_t most_in_use_since_ = 0;
+  uint64_t removed_at_last_look_ = 0;
+  size_t most_entries_since_ = 0;
 };
 
 }  // namespace nmtx::measure

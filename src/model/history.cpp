@@ -1,7 +1,10 @@
 #include "src/model/history.h"
 
 #include <algorithm>
+#include <functional>
 #include <span>
+#include <unordered_map>
+#include <utility>
 
 #include "src/model/alignment.h"
 #include "src/model/changes.h"
@@ -21,6 +24,12 @@ size_t detail_bytes_of(std::span<const Moment> moments, size_t index) {
   const Moment& moment = moments[index];
   const bool new_ledger = moment.ledger && (index == 0 || moment.ledger != moments[index - 1].ledger);
   return (moment.changes ? memory_of(*moment.changes) : 0) + (new_ledger ? memory_of(*moment.ledger) : 0);
+}
+
+size_t detail_bytes_of(std::span<const Moment> moments) {
+  size_t bytes = 0;
+  for (size_t index = 0; index < moments.size(); index++) bytes += detail_bytes_of(moments, index);
+  return bytes;
 }
 
 void set_figures(const Moment& moment, Snapshot& snapshot) {
@@ -206,23 +215,47 @@ void History::set_landmark(Landmark which, std::shared_ptr<const Snapshot> snaps
 
 std::vector<bool> History::needed_stacks() const {
   std::vector<bool> needed(latest_->stacks->nodes.size());
-  const auto mark = [&](const std::vector<Site>& sites) {
-    for (const Site& site : sites) needed[site.stack] = true;
-  };
+  std::unordered_map<SiteId, const Site*> last_seen;
   for (const Moment& moment : moments_) {
-    if (moment.changes) mark(moment.changes->sites);
+    if (!moment.changes) continue;
+    std::vector<std::pair<int64_t, StackId>> gains;
+    for (const Site& site : moment.changes->sites) {
+      const Site* was = std::exchange(last_seen[site.id], &site);
+      const int64_t gain = site.allocated_bytes - (was != nullptr ? was->allocated_bytes : 0);
+      // One that got its stack late, for lack of memory, would go only in part.
+      if (site.bytes != 0 || site.blocks != 0 || (was != nullptr && was->stack == 0)) {
+        needed[site.stack] = true;
+      } else if (gain > 0) {
+        gains.emplace_back(gain, site.stack);
+      }
+    }
+    const auto end = gains.begin() + static_cast<ptrdiff_t>(std::min(gains.size(), kKeptForBursts));
+    std::ranges::nth_element(gains, end, std::greater());
+    std::for_each(gains.begin(), end, [&](const auto& busy) { needed[busy.second] = true; });
   }
   for (const std::shared_ptr<const Snapshot>& landmark : landmarks_) {
-    if (landmark) mark(landmark->sites);
+    if (!landmark) continue;
+    for (const Site& site : landmark->sites) needed[site.stack] = true;
   }
   return needed;
 }
 
 History History::renumbered(const Renumbering& kept, std::shared_ptr<const Stacks> stacks) const {
+  const auto goes = [&](const Site& site) { return site.stack != 0 && kept.stacks[site.stack] == 0; };
   const auto copy_of = [&]<typename T>(const T& with_sites) {
     auto copy = std::make_shared<T>(with_sites);
+    if constexpr (std::is_same_v<T, Snapshot>) {
+      copy->stacks = stacks;
+    } else {
+      std::erase_if(copy->removed_sites, [&](uint64_t id) {
+        const auto site = std::ranges::lower_bound(copy->sites, id, {}, &Site::id);
+        return site != copy->sites.end() && site->id == id && goes(*site);
+      });
+      copy->removed_sites.shrink_to_fit();
+    }
+    std::erase_if(copy->sites, goes);
+    copy->sites.shrink_to_fit();
     for (Site& site : copy->sites) site.stack = kept.stacks[site.stack];
-    if constexpr (std::is_same_v<T, Snapshot>) copy->stacks = stacks;
     return copy;
   };
   History history = *this;
@@ -233,6 +266,7 @@ History History::renumbered(const Renumbering& kept, std::shared_ptr<const Stack
   for (std::shared_ptr<const Snapshot>& landmark : history.landmarks_) {
     if (landmark) landmark = copy_of(*landmark);
   }
+  history.detail_bytes_ = detail_bytes_of(history.moments_);
   return history;
 }
 
@@ -254,9 +288,7 @@ void History::thin() {
     if (!step(fewer, chosen, recorded_)) return false;
     abridge_ledgers(fewer);
     moments_ = std::move(fewer);
-    detail_bytes_ = 0;
-    for (size_t index = 0; index < moments_.size(); index++)
-      detail_bytes_ += detail_bytes_of(moments_, index);
+    detail_bytes_ = detail_bytes_of(moments_);
     return true;
   };
   if (clock_ == Clock::Bytes) thin_by(drop, moments_off_the_byte_grid(moments_));

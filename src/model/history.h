@@ -42,6 +42,9 @@ struct Recorded {
 // whole or not at all, but for its thinning.
 class History {
  public:
+  // Of each moment's sites that hold nothing, this many keep their stacks for having allocated most in it.
+  static constexpr size_t kKeptForBursts = 64;
+
   explicit History(Clock clock = Clock::Milliseconds, HistoryLimits limits = {});
 
   Clock clock() const { return clock_; }
@@ -77,9 +80,10 @@ class History {
 
   void set_landmark(Landmark which, std::shared_ptr<const Snapshot> snapshot);
 
-  // By id: whether any moment or landmark has that stack.
+  // By id: whether a landmark has that stack, or a site that in some moment held memory or was among the
+  // busiest.
   std::vector<bool> needed_stacks() const;
-  // `stacks` is the table that comes of the renumbering.
+  // `stacks` is the table that comes of the renumbering. A site goes with its stack.
   History renumbered(const Renumbering& kept, std::shared_ptr<const Stacks> stacks) const;
 
   // Says that a recording has all moments so far. It must be told of the end of every site and account in

@@ -137,6 +137,44 @@ TEST_F(ReclaimTest, StacksThatNoSiteHasGoAndOlderSnapshotsKeepTheirs) {
   EXPECT_EQ(frames_holding(before, 7), kept);
 }
 
+TEST_F(ReclaimTest, ThePastKeepsOnlyTheRemovedSitesThatHeldMemoryOrWereBusiest) {
+  start({.sample_interval = 0});
+  // These outdo the rest, which can then be removed.
+  for (uint32_t path = 0; path < 2 * Sites::kKeptUnused; path++)
+    thread_.release(allocate_under(thread_, path, 9000));
+  reclaim();
+  History history;
+  history.append(capture(), {});
+  const uintptr_t held = allocate_under(thread_, 4000, 7);
+  thread_.release(allocate_under(thread_, 4001, 555));
+  use_stacks(5000, 20'000);
+  history.append(capture(), {});
+  const auto frames_that_allocated = [&](int64_t bytes, size_t moment) {
+    const Snapshot then = history.snapshot_at(moment);
+    const auto site = std::ranges::find(then.sites, bytes, &model::Site::allocated_bytes);
+    return site != then.sites.end() ? frames_of(then, *site) : std::vector<std::string>();
+  };
+  const std::vector<std::string> holder = frames_that_allocated(7, 1);
+  const std::vector<std::string> busiest = frames_that_allocated(555, 1);
+  ASSERT_GT(std::min(holder.size(), busiest.size()), size_t{kLevels});
+  thread_.release(held);
+  history.append(capture(), {});
+  reclaim();
+  history.append(capture(), {});
+  const size_t nodes = tables().sites.stacks().nodes().end();
+  const size_t detail_bytes = history.detail_bytes();
+  const Usage total = history.snapshot_at(1).total();
+  observer_.compact_stacks(history);
+
+  EXPECT_LT(tables().sites.stacks().nodes().end(), nodes / 4);
+  EXPECT_LT(history.detail_bytes(), detail_bytes / 4);
+  EXPECT_EQ(frames_that_allocated(7, 1), holder);
+  EXPECT_EQ(frames_that_allocated(555, 1), busiest);
+  EXPECT_TRUE(frames_that_allocated(555, 3).empty());
+  EXPECT_EQ(history.snapshot_at(1).total(), total);
+  EXPECT_EQ(history.snapshot_at(3).sites, history.latest().sites);
+}
+
 TEST_F(ReclaimTest, ATickReadsOnlyTheSitesThatChanged) {
   start({.sample_interval = 0});
   std::vector<uintptr_t> blocks;
