@@ -37,6 +37,8 @@ const Module* module_of_running_code(uintptr_t pc) noexcept;
 // Any module seen so far, loaded or not, or null past the last.
 const Module* module_by_id(uint32_t id) noexcept;
 
+inline bool is_loaded(const Module& module) noexcept { return module_at(module.start) == &module; }
+
 // Asks the loader what has come and gone. It takes the loader's lock, so never call it from a hook.
 // It does nothing in a forked child, which may have inherited that lock.
 void refresh_modules() noexcept;

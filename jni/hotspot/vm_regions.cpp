@@ -41,8 +41,8 @@ class Labeller {
 
   void label(AddressRange range, std::string_view name) const {
     if (range.start == 0 || range.end <= range.start) return;
-    range.start &= ~(base::page_size() - 1);
-    range.end = (range.end + base::page_size() - 1) & ~(base::page_size() - 1);
+    range.start = base::round_down_to_page(range.start);
+    range.end = base::round_up_to_page(range.end);
     for (auto at = first_ending_after(range.start); at != mappings_.end() && at->start < range.end; ++at) {
       tracker::process_tracker().mappings().label(
           {std::max(at->start, range.start), std::min(at->end, range.end)}, at->accessible, owner_, name);

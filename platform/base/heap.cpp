@@ -71,7 +71,7 @@ class Heap {
     if (size > kHeapLimit) return nullptr;
     const std::lock_guard lock(mutex_);
     if (size <= kLargestSmall) return allocate_small(round_small(std::max<size_t>(size, 1)));
-    const size_t rounded = (size + page_size() - 1) & ~(page_size() - 1);
+    const size_t rounded = round_up_to_page(size);
     Unit* run = take_run(rounded);
     if (run == nullptr) return nullptr;
     in_use_ += rounded;

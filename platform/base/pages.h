@@ -14,6 +14,11 @@ struct AddressRange {
 
 size_t page_size() noexcept;
 
+inline uintptr_t round_down_to_page(uintptr_t value) noexcept { return value & ~(page_size() - 1); }
+inline uintptr_t round_up_to_page(uintptr_t value) noexcept {
+  return round_down_to_page(value + page_size() - 1);
+}
+
 // Zeroed memory, resident only once written. Null if the OS refuses.
 void* map_pages(size_t bytes) noexcept;
 

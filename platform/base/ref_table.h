@@ -168,8 +168,8 @@ class RefTable {
       for (uint32_t first = chunk_start, after = first; first < chunk_start + kChunk; first = after + 1) {
         for (after = first; after < chunk_start + kChunk && !directory_->used.has(after);) after++;
         const uintptr_t start = reinterpret_cast<uintptr_t>(&node(first));
-        const uintptr_t low = (start + page_size() - 1) & -page_size();
-        const uintptr_t high = (start + (after - first) * sizeof(Node)) & -page_size();
+        const uintptr_t low = round_up_to_page(start);
+        const uintptr_t high = round_down_to_page(start + (after - first) * sizeof(Node));
         if (low < high) discard_pages(reinterpret_cast<void*>(low), high - low);
       }
     }

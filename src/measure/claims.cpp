@@ -13,9 +13,6 @@ namespace {
 
 using platform::Backing;
 
-uintptr_t page_start(uintptr_t address) { return address & ~(base::page_size() - 1); }
-uintptr_t page_end(uintptr_t address) { return page_start(address + base::page_size() - 1); }
-
 }  // namespace
 
 Claims::Claims(tracker::Tracker& tracker, const Snapshot& snapshot, LedgerBuilder& builder)
@@ -44,14 +41,14 @@ void Claims::claim_stacks(const Snapshot& snapshot) {
                      account != nullptr ? account->owner : "");
     row.count++;
     if (++started[{&row, thread.site_id()}] > started[{&row, row.site}]) row.site = thread.site_id();
-    layers_[kStacks].push_back(
-        {page_start(thread.stack_low), page_end(thread.stack_high), &row, thread.site_id()});
+    layers_[kStacks].push_back({base::round_down_to_page(thread.stack_low),
+                                base::round_up_to_page(thread.stack_high), &row, thread.site_id()});
   }
   for (const tracker::ThreadRecord& thread : tracker_.threads().ended()) {
     const Account* account = snapshot.account(thread.account_id());
     Row& row = builder_.row(Kind::ThreadStacks, kEndedThreads, account != nullptr ? account->owner : "");
-    ended_stacks_.push_back(
-        {page_start(thread.stack_low), page_end(thread.stack_high), &row, thread.site_id()});
+    ended_stacks_.push_back({base::round_down_to_page(thread.stack_low),
+                             base::round_up_to_page(thread.stack_high), &row, thread.site_id()});
   }
 }
 
@@ -79,11 +76,12 @@ void Claims::claim_regions(const Snapshot& snapshot) {
 // A module's zeroed data is an anonymous mapping that follows its file.
 void Claims::claim_modules() {
   for (uint32_t id = 1; const platform::Module* module = platform::module_by_id(id); id++) {
-    if (platform::module_at(module->start) != module) continue;
+    if (!platform::is_loaded(*module)) continue;
     Row& row = module->role == platform::ModuleRole::Tracker
                    ? builder_.row(Kind::Tracker, "code and data")
                    : builder_.row(Kind::File, module->path, module->name);
-    layers_[kModules].push_back({page_start(module->start), page_end(module->end), &row});
+    layers_[kModules].push_back(
+        {base::round_down_to_page(module->start), base::round_up_to_page(module->end), &row});
   }
 }
 

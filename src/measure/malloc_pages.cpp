@@ -90,7 +90,7 @@ std::vector<allocators::ChunkHeap> MallocPages::heaps_in(const platform::Mapping
   if (mapping.backing == platform::Backing::Anonymous) return reader_->heaps_in(start, end);
   const allocators::AllocatorDriver* other = allocators::preloaded_allocator();
   if (mapping.backing != platform::Backing::Break || (other != nullptr && other->may_use_break())) return {};
-  const uintptr_t top = (reinterpret_cast<uintptr_t>(sbrk(0)) + base::page_size() - 1) & -base::page_size();
+  const uintptr_t top = base::round_up_to_page(reinterpret_cast<uintptr_t>(sbrk(0)));
   return {reader_->break_heap(start, std::max(end, top))};
 }
 

@@ -85,7 +85,7 @@ Statistics take_statistics(tracker::Tracker& tracker) {
 bool vm_is_unreached(const tracker::Tracker& tracker) {
   if (tracker.vm() != nullptr) return false;
   for (uint32_t id = 1; const platform::Module* module = platform::module_by_id(id); id++) {
-    if (module->name == "libjvm.so" && platform::module_at(module->start) == module) return true;
+    if (module->name == "libjvm.so" && platform::is_loaded(*module)) return true;
   }
   return false;
 }

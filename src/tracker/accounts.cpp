@@ -16,7 +16,7 @@ std::set<const char*> names_of_unloaded_modules() {
   std::set<const char*> unloaded;
   std::vector<const char*> loaded;
   for (uint32_t id = 1; const platform::Module* module = platform::module_by_id(id); id++) {
-    if (platform::module_at(module->start) == module) {
+    if (platform::is_loaded(*module)) {
       loaded.push_back(module->name.data());
     } else {
       unloaded.insert(module->name.data());

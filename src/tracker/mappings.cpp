@@ -11,9 +11,7 @@
 namespace nmtx::tracker {
 namespace {
 
-uintptr_t end_of(uintptr_t start, size_t length) {
-  return start + ((length + base::page_size() - 1) & ~(base::page_size() - 1));
-}
+uintptr_t end_of(uintptr_t start, size_t length) { return start + base::round_up_to_page(length); }
 
 // The VM commits and uncommits by mapping over its own reservations, which keep their name and stack.
 bool keeps_its_name(const Label& label, const Mapping& mapping, const platform::Module* caller,
@@ -92,7 +90,7 @@ Mappings::Piece Mappings::describe(const ThreadState& thread, const Run& run, co
     piece.site = tables_.sites.of(thread, SiteKind::Mapping, stack, piece.account);
   }
   tables_.sites.add_allocated(piece.site.index(),
-                              {static_cast<int64_t>(end_of(0, mapping.length)), kPartsPerBlock});
+                              {static_cast<int64_t>(base::round_up_to_page(mapping.length)), kPartsPerBlock});
   return piece;
 }
 

@@ -67,7 +67,7 @@ ElfSymbols::ElfSymbols(const ElfImage& image, const char* path)
   if (!starts_with_head(file, 0)) {
     // Deleted before the tracker came. With the right privilege, the mapping still leads to it.
     const ElfImage::Segment& first = *image.segment_of_type(PT_LOAD);
-    const uintptr_t end = (start_ + first.p_filesz + base::page_size() - 1) & ~(base::page_size() - 1);
+    const uintptr_t end = base::round_up_to_page(start_ + first.p_filesz);
     file = RawFile(fmt::format("/proc/self/map_files/{:x}-{:x}", start_, end).c_str());
     if (!starts_with_head(file, 0)) return;
   }

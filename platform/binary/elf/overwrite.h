@@ -13,7 +13,7 @@ namespace nmtx::platform {
 template <typename Word>
 bool overwrite(const ElfImage& image, const Word* word, std::type_identity_t<Word> value) {
   const auto address = reinterpret_cast<uintptr_t>(word);
-  void* page = reinterpret_cast<void*>(address & ~(base::page_size() - 1));
+  void* page = reinterpret_cast<void*>(base::round_down_to_page(address));
   const int protection = image.protection_at(address);
   const bool sealed = (protection & PROT_WRITE) == 0;
   if (sealed && mprotect(page, base::page_size(), protection | PROT_WRITE) != 0) return false;

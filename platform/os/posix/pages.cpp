@@ -32,7 +32,7 @@ void* map(size_t bytes, int protection) {
 #ifdef MAP_NORESERVE
   flags |= MAP_NORESERVE;
 #endif
-  bytes = (bytes + page_size() - 1) & ~(page_size() - 1);
+  bytes = round_up_to_page(bytes);
   void* pages = mmap(nullptr, bytes, protection, flags, -1, 0);
   if (pages == MAP_FAILED) return nullptr;
   OwnRange* const range = claim_range(reinterpret_cast<uintptr_t>(pages));

@@ -49,7 +49,7 @@ SafeReader::~SafeReader() {
 
 bool SafeReader::read(uintptr_t address, std::span<std::byte> into) {
   while (!into.empty()) {
-    if (address - copy_start_ >= copy_.size() && !copy_from(address & ~(base::page_size() - 1))) return false;
+    if (address - copy_start_ >= copy_.size() && !copy_from(base::round_down_to_page(address))) return false;
     const size_t offset = address - copy_start_;
     if (offset >= copy_.size()) return false;
     const size_t length = std::min(into.size(), copy_.size() - offset);

@@ -162,7 +162,7 @@ Result check_rss(Library) {
 
 std::optional<bool> is_resident(const void* address) {
   uint8_t flag = 0;
-  const uintptr_t page = address_of(address) & ~(base::page_size() - 1);
+  const uintptr_t page = base::round_down_to_page(address_of(address));
   return platform::PageProbe().read(mapping_at(address), page, {&flag, 1}) ? std::optional(flag != 0)
                                                                            : std::nullopt;
 }
