@@ -204,7 +204,8 @@ class Heap {
     return false;
   }
 
-  Mutex mutex_{LockRank::PrivateHeap};
+  // Static, since one member that is not zero would put all these tables into the library's file.
+  static constinit inline Mutex mutex_{LockRank::PrivateHeap};
   std::array<Segment, kMaxSegments> segments_{};
   std::atomic<size_t> segment_count_{0};
   size_t reserved_units_ = 0;
